@@ -1,0 +1,34 @@
+PADDOCK_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/paddock-dev
+PREFIX ?= $(HOME)/.local
+export PADDOCK_TOOLS
+
+.PHONY: build install demo test lint cross bench
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags=-s -o bin/paddock ./cmd/paddock
+
+install: build
+	install -D bin/paddock "$(PREFIX)/bin/paddock"
+
+demo: build
+	@scripts/need.sh demo
+	@bin/paddock demo
+
+test:
+	@scripts/need.sh test
+	go test -race ./cmd/... ./internal/...
+	go test -count=1 -timeout 20m ./test/...
+
+lint:
+	@scripts/need.sh lint
+	go build ./...
+	go vet ./...
+	"$(PADDOCK_TOOLS)/lint/bin/golangci-lint" run
+
+cross:
+	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -o /dev/null ./cmd/paddock
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/paddock
+
+bench: build
+	@scripts/need.sh bench
+	go run ./bench bin/paddock

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"paddock/internal/config"
+	"paddock/internal/host"
+	"paddock/internal/sandbox"
+)
+
+// settings holds the flags that choose a project and configure its sandbox.
+type settings struct {
+	dir, file          string
+	layer              config.Config
+	mounts, env, hosts []string
+}
+
+// addProjectFlags adds the flags that say which project is meant.
+func (s *settings) addProjectFlags(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.StringVarP(&s.dir, "dir", "C", "", "work as if started in `DIR`")
+	f.StringVar(&s.file, "config", "", "read `FILE` in place of the project's paddock.toml")
+}
+
+// addProfileFlags adds the flags that say which profile is meant.
+func (s *settings) addProfileFlags(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.StringVar(&s.layer.Profile, "profile", "", "use the logins and settings of profile `NAME`")
+	f.StringVar(&s.layer.ProfileDir, "profile-dir", "", "use the profile kept in `DIR`")
+}
+
+// addSandboxFlags adds all the flags of a command that starts a sandbox.
+func (s *settings) addSandboxFlags(cmd *cobra.Command) {
+	s.addProjectFlags(cmd)
+	s.addProfileFlags(cmd)
+	f := cmd.Flags()
+	f.StringVar(&s.layer.Sandbox.Backend, "backend", "", "`NAME` of the backend: auto, bwrap, or none (no isolation)")
+	f.StringVar(&s.layer.Sandbox.Workspace, "workspace-mode", "", "`MODE` of the workspace: live or read-only")
+	f.BoolVar(&s.layer.ForceWorkspace, "force-workspace", false, "accept the home folder as the workspace")
+	f.StringArrayVar(&s.layer.Sandbox.Hide, "hide", nil, "hide what matches `GLOB` in the workspace")
+	f.StringArrayVar(&s.layer.Network.Allow, "allow", nil, "allow a `RULE`: name, *.name, name:port, address or @preset")
+	f.StringArrayVar(&s.hosts, "add-host", nil, "resolve a name to an address: `NAME=ADDRESS`")
+	f.StringArrayVar(&s.mounts, "mount", nil, "show `PATH[:rw]` inside, read-only unless :rw")
+	f.StringArrayVar(&s.env, "env", nil, "set `NAME[=VALUE]` inside; with no value, the host's")
+}
+
+// project returns the project that the flags name, without reading its config.
+func (s *settings) project() (sandbox.Project, error) {
+	user, err := host.Current()
+	if err != nil {
+		return sandbox.Project{}, err
+	}
+	p, err := sandbox.FindProject(user, s.dir)
+	if err != nil {
+		return p, usageError{err}
+	}
+	return p, nil
+}
+
+// load returns the project and its merged configuration.
+func (s *settings) load() (sandbox.Options, error) {
+	p, err := s.project()
+	if err != nil {
+		return sandbox.Options{}, err
+	}
+	layer := s.layer
+	var errs []error
+	for _, arg := range s.mounts {
+		errs = append(errs, layer.AddMount(p.User, p.Dir, arg))
+	}
+	for _, arg := range s.env {
+		errs = append(errs, layer.AddEnv(p.User, arg))
+	}
+	for _, arg := range s.hosts {
+		errs = append(errs, layer.AddHost(arg))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return sandbox.Options{}, usageError{err}
+	}
+	cfg, err := config.Load(config.Sources{User: p.User, Dir: p.Dir, File: s.file, Flags: layer})
+	if err != nil {
+		return sandbox.Options{}, usageError{err}
+	}
+	return sandbox.Options{Project: p.With(cfg), Config: cfg, Notify: say}, nil
+}

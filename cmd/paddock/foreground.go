@@ -1,0 +1,109 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"paddock/internal/channel"
+	"paddock/internal/sandbox"
+)
+
+// hangUpGrace is how long a workload has to save its state once its terminal
+// has closed.
+const hangUpGrace = 2 * time.Second
+
+// runForeground starts a sandbox, runs a command in it as though that were this
+// process, and ends the sandbox.
+func runForeground(ctx context.Context, opts sandbox.Options, command func(*sandbox.Sandbox) []string) error {
+	// Caught from the start, so that an early Ctrl-C still cleans up.
+	signals := make(chan os.Signal, 16)
+	for _, sig := range []os.Signal{
+		syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2,
+		syscall.SIGTSTP, syscall.SIGCONT, syscall.SIGWINCH,
+	} {
+		if !signal.Ignored(sig) { // as under nohup
+			signal.Notify(signals, sig)
+		}
+	}
+	defer signal.Stop(signals)
+	// A closed output is the workload's to meet, and must not kill paddock.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	box, err := sandbox.Start(ctx, opts)
+	if err != nil {
+		return err
+	}
+	status, err := attach(box, command(box), signals)
+	closeErr := box.Close()
+	if failed, ok := errors.AsType[*channel.StartError](err); ok {
+		say(failed.Error())
+		err = nil
+	}
+	if closeErr != nil {
+		return closeErr
+	}
+	if err != nil {
+		return err
+	}
+	return exitStatus(status)
+}
+
+// attach runs args with this process's streams and signals.
+func attach(box *sandbox.Sandbox, args []string, signals <-chan os.Signal) (int, error) {
+	stopped := make(chan struct{}, 1)
+	exec := channel.Exec{Args: args, OnStop: func() {
+		select {
+		case stopped <- struct{}{}:
+		default:
+		}
+	}}
+	term := connectStdio(&exec)
+	if term.hasScreen() {
+		defer holdMessages()()
+	}
+	term.enterRaw()
+	defer term.leaveRaw()
+	process, err := box.Exec(exec)
+	if err != nil {
+		return 0, err
+	}
+	type result struct {
+		status int
+		err    error
+	}
+	done := make(chan result, 1)
+	go func() {
+		status, err := process.Wait()
+		done <- result{status, err}
+	}()
+
+	var giveUp <-chan time.Time
+	for {
+		select {
+		case r := <-done:
+			return r.status, r.err
+		case <-giveUp:
+			return 128 + int(syscall.SIGHUP), nil
+		case <-stopped:
+			term.leaveRaw()
+			suspend()
+		case sig := <-signals:
+			if sig == syscall.SIGCONT {
+				term.enterRaw()
+			}
+			if (sig == syscall.SIGCONT || sig == syscall.SIGWINCH) && term.hasScreen() {
+				_ = process.Resize(term.size())
+			}
+			if sig != syscall.SIGWINCH {
+				_ = process.Signal(sig.(syscall.Signal)) // Wait reports a lost channel
+			}
+			if sig == syscall.SIGHUP && giveUp == nil {
+				giveUp = time.After(hangUpGrace)
+			}
+		}
+	}
+}

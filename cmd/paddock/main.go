@@ -1,0 +1,104 @@
+// Paddock runs coding agents in a sandbox, with their keys and the network held
+// outside.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"paddock/internal/hint"
+	"paddock/internal/sandbox"
+)
+
+const (
+	exitFailed = 1
+	exitUsage  = 2   // bad usage or config
+	exitOwn    = 125 // a failure of paddock, where the status is otherwise the workload's
+)
+
+// wrapsWorkload annotates the commands whose status is their workload's.
+const wrapsWorkload = "wraps-workload"
+
+func main() {
+	sandbox.PlayRole()
+	cmd, err := newRoot().ExecuteC()
+	os.Exit(report(cmd, err))
+}
+
+func newRoot() *cobra.Command {
+	root := group("paddock", "Run coding agents in a sandbox, with their keys and the network held outside",
+		newSh(),
+	)
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.SetFlagErrorFunc(badUsage)
+	return root
+}
+
+// group returns a command that only holds others.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: name, Short: short, Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return cmd.Help()
+			}
+			err := fmt.Errorf("unknown command %q", args[0])
+			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+				return usageError{hint.Wrap(err, "did you mean: %s %s", cmd.CommandPath(), near[0])}
+			}
+			return badUsage(cmd, err)
+		},
+	}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// A usageError is a fault in the command line or the configuration.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+func badUsage(cmd *cobra.Command, err error) error {
+	return usageError{hint.Wrap(err, "run: %s --help", cmd.CommandPath())}
+}
+
+// arguments marks what check refuses as bad usage.
+func arguments(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := check(cmd, args); err != nil {
+			return badUsage(cmd, err)
+		}
+		return nil
+	}
+}
+
+// An exitStatus ends paddock with that status and no message.
+type exitStatus int
+
+func (e exitStatus) Error() string { return fmt.Sprint("exit status ", int(e)) }
+
+// report is the one place that turns an error into a message and a status.
+func report(cmd *cobra.Command, err error) int {
+	if err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	message := err.Error()
+	if next := hint.Of(err); next != "" {
+		message += "\n" + next
+	}
+	say(message)
+	if _, ok := cmd.Annotations[wrapsWorkload]; ok {
+		return exitOwn
+	}
+	if _, ok := errors.AsType[usageError](err); ok {
+		return exitUsage
+	}
+	return exitFailed
+}

@@ -1,0 +1,32 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"paddock/internal/sandbox"
+)
+
+func newSh() *cobra.Command {
+	var s settings
+	cmd := &cobra.Command{
+		Use:         "sh [flags] [-- CMD...]",
+		Short:       "Run a shell or a command in the project's sandbox",
+		Example:     "  paddock sh\n  paddock sh --allow @github -- npm test",
+		Annotations: map[string]string{wrapsWorkload: ""},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			opts, err := s.load()
+			if err != nil {
+				return err
+			}
+			return runForeground(cmd.Context(), opts, func(box *sandbox.Sandbox) []string {
+				if len(args) == 0 {
+					return box.Shell()
+				}
+				return args
+			})
+		},
+	}
+	cmd.Flags().SetInterspersed(false)
+	s.addSandboxFlags(cmd)
+	return cmd
+}

@@ -1,0 +1,134 @@
+package backendtest
+
+import (
+	"encoding/json"
+	"fmt"
+	"net"
+	"os"
+	"syscall"
+	"testing"
+
+	"paddock/internal/backend"
+	"paddock/internal/channel"
+)
+
+var isolationCases = map[string]func(*testing.T, *box){
+	"sees only what it was given": func(_ *testing.T, x *box) {
+		x.must(os.Symlink(x.outside+"/secret", x.work+"/link"))
+		x.want("cat file", "given")
+		x.refused(`cat "$OUTSIDE/secret"`, "cat link", "cat /etc/shadow", "ls /etc/ssl/private",
+			"grep -q [-]test[.] /proc/[0-9]*/cmdline")
+		x.want("find / -path /proc -prune -o -path /usr -prune -o '(' -name secret -o -name shadow ')' -print 2>/dev/null; true", "")
+	},
+
+	"writes only where it may": func(_ *testing.T, x *box) {
+		x.spec.Mounts = append(x.spec.Mounts, backend.Mount{Source: x.outside, Target: "/data"})
+		x.spec.Files = []backend.File{{Path: "/etc/made", Data: []byte("made")}}
+		x.want("echo -n new > new; touch /tmp/scratch; cat /data/secret /etc/made", "plantedmade")
+		x.wantOnHost(x.work+"/new", "new")
+		x.refused("echo x > /data/secret", "touch /data/new", "echo x > /etc/made", "touch /new")
+		x.want("for p in /usr /etc/ssl/certs /proc/sys/kernel/core_pattern /proc/sysrq-trigger; do test -w $p && echo $p; done; true", "")
+		x.refused("touch -c /dev/null")
+		if info, err := os.Stat(x.work + "/new"); err != nil || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
+			x.t.Errorf("a new file does not belong to the user (%v)", err)
+		}
+	},
+
+	"has no privileges": func(_ *testing.T, x *box) {
+		x.refused("test $(id -u) = 0", "grep -E '^Cap.*[1-9a-f][0-9a-f]*$' /proc/self/status /proc/1/task/*/status",
+			"unshare --user true", "head -c1 /proc/1/environ", "readlink /proc/1/fd/3", "ls /proc/1/root/")
+		x.want("grep NoNewPrivs /proc/self/status", "NoNewPrivs:\t1")
+	},
+
+	"has no network but loopback": func(t *testing.T, x *box) {
+		l, err := net.Listen("tcp", "127.0.0.1:0")
+		x.must(err)
+		defer l.Close()
+		x.want("tail -n +3 /proc/net/dev | cut -d: -f1", "lo")
+		x.refused(fmt.Sprint("echo > /dev/tcp/127.0.0.1/", l.Addr().(*net.TCPAddr).Port))
+	},
+
+	"names lead to the host": func(_ *testing.T, x *box) {
+		x.spec.Files = []backend.File{{Path: "/etc/resolv.conf", Data: []byte("nameserver 127.0.0.1\n")}}
+		x.start()
+		x.session.Handle(channel.ServiceResolve, channel.Answer(func(name string) ([]uint16, error) {
+			return map[string][]uint16{"a.test": {80}, "b.test": {80, 5432}}[name], nil
+		}))
+		x.session.Handle(channel.ServiceDirect, func(conn net.Conn, to json.RawMessage) { _, _ = conn.Write(to) })
+		x.want("cat < /dev/tcp/A.test/80; cat < /dev/tcp/b.test/5432", `{"host":"a.test","port":80}{"host":"b.test","port":5432}`)
+		x.refused("cat < /dev/tcp/c.test/80", "cat < /dev/tcp/a.test/5432")
+	},
+
+	"refuses a source with a symlink in it": func(t *testing.T, x *box) {
+		x.must(os.Symlink(x.outside, x.work+"/link"))
+		for _, source := range []string{x.work + "/link", x.work + "/link/secret"} {
+			spec := backend.Spec{Mounts: []backend.Mount{{Source: source, Target: "/data"}}}
+			if guest, err := x.backend.Start(t.Context(), spec); err == nil {
+				guest.Close()
+				t.Errorf("%s was mounted", source)
+			}
+		}
+	},
+}
+
+var guardCases = map[string]func(*testing.T, *box){
+	"read-only": func(_ *testing.T, x *box) {
+		x.write(x.work+"/a/b/config", "safe")
+		x.write(x.work+"/a/other", "other")
+		x.must(os.Symlink("file", x.work+"/link"))
+		x.guard(backend.ReadOnly, "a/b/config", "link", "missing", "gone/missing")
+		x.refused("echo x > a/b/config", "rm a/b/config", "mv a/b/config c", "mv file a/b/config", "ln a/b/config c",
+			"mv a/b a/c", "mv a c", "rm link", "ln -sfn a link", `mv "${PWD%/*}" "${PWD%/*}2"`)
+		x.want(`perl -e 'rename "a/other", "other" or die $!'; cat link`, "given")
+		x.wantOnHost(x.work+"/a/b/config", "safe")
+		x.wantOnHost(x.work+"/missing", "")
+	},
+
+	"hide": func(_ *testing.T, x *box) {
+		x.write(x.work+"/keys/key", "key")
+		x.spec.Mounts = append(x.spec.Mounts,
+			backend.Mount{Source: x.work, Target: "/again"}, backend.Mount{Source: x.work + "/keys/key", Target: "/key"})
+		x.guard(backend.Hide, "file", "keys")
+		x.want("cat file /again/file /key; ls keys; ls /again/keys", "")
+		x.refused("echo x > file", "touch keys/new", "mv keys k", "rm file")
+		x.wantOnHost(x.work+"/file", "given")
+	},
+
+	"redirect": func(_ *testing.T, x *box) {
+		x.spec.Mounts = append(x.spec.Mounts, backend.Mount{Source: x.outside, Target: "/private", Writable: true})
+		x.spec.Guards = []backend.Guard{{Path: x.work + "/file", Kind: backend.Redirect, Target: "/private/secret"}}
+		x.want("echo -n changed > file; readlink file", "/private/secret")
+		x.refused("rm file")
+		x.wantOnHost(x.work+"/file", "given")
+		x.wantOnHost(x.outside+"/secret", "changed")
+	},
+
+	"a mount within a guard": func(_ *testing.T, x *box) {
+		x.write(x.work+"/a/b/old", "old")
+		x.spec.Mounts = append(x.spec.Mounts, backend.Mount{Source: x.outside, Target: x.work + "/a/b", Writable: true})
+		x.guard(backend.ReadOnly, "a")
+		x.want("echo -n new > a/b/new; ls a/b", "new\nsecret")
+		x.refused("touch a/new")
+		x.wantOnHost(x.work+"/a/b/new", "")
+	},
+
+	"again after the host replaces a file": func(t *testing.T, x *box) {
+		x.write(x.work+"/env", "secret")
+		x.guard(backend.ReadOnly, "file")
+		x.guard(backend.Hide, "env")
+		x.start()
+		for _, name := range []string{"file", "env"} {
+			x.write(x.work+"/next", "saved")
+			x.must(os.Rename(x.work+"/next", x.work+"/"+name))
+		}
+		x.must(x.guest.Guard(t.Context(), x.spec.Guards))
+		x.want("cat file env", "saved")
+		x.refused("echo x > file", "rm file")
+	},
+}
+
+func (x *box) guard(kind backend.GuardKind, names ...string) {
+	for _, name := range names {
+		x.spec.Guards = append(x.spec.Guards, backend.Guard{Path: x.work + "/" + name, Kind: kind})
+	}
+}

@@ -1,0 +1,16 @@
+//go:build !linux
+
+package bwrap
+
+import (
+	"context"
+	"errors"
+
+	"paddock/internal/backend"
+	"paddock/internal/hint"
+)
+
+// Start implements backend.Backend.
+func (Backend) Start(context.Context, backend.Spec) (backend.Guest, error) {
+	return nil, hint.Wrap(errors.New("backend bwrap needs Linux"), "run paddock in a Linux virtual machine")
+}

@@ -1,0 +1,24 @@
+package bwrap_test
+
+import (
+	"os"
+	"testing"
+
+	"paddock/internal/backend/backendtest"
+	"paddock/internal/backend/bwrap"
+	"paddock/internal/host"
+	"paddock/internal/sandbox"
+)
+
+func TestMain(m *testing.M) {
+	sandbox.PlayRole()
+	os.Exit(m.Run())
+}
+
+func TestContract(t *testing.T) {
+	user, err := host.Current()
+	if err != nil {
+		t.Fatal(err)
+	}
+	backendtest.Run(t, bwrap.Backend{User: user})
+}

@@ -1,0 +1,19 @@
+package none_test
+
+import (
+	"os"
+	"testing"
+
+	"paddock/internal/backend/backendtest"
+	"paddock/internal/backend/none"
+	"paddock/internal/sandbox"
+)
+
+func TestMain(m *testing.M) {
+	sandbox.PlayRole()
+	os.Exit(m.Run())
+}
+
+func TestContract(t *testing.T) {
+	backendtest.Run(t, none.Backend{})
+}

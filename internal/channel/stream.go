@@ -1,0 +1,83 @@
+package channel
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/yamux"
+)
+
+// A Stream carries bytes, or messages, in both directions. Close ends only the
+// writing half: what the peer sends can still be read.
+type Stream struct {
+	*yamux.Stream
+	limit int
+
+	sending sync.Mutex // keeps messages whole
+}
+
+// CloseWrite is Close, under the name that TCP connections use.
+func (s *Stream) CloseWrite() error { return s.Close() }
+
+// Send writes one message. It is safe for concurrent use.
+func (s *Stream) Send(message any) error {
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	return writeMessage(s, message)
+}
+
+// Receive reads one message.
+func (s *Stream) Receive(message any) error { return readMessage(s, message, s.limit) }
+
+func writeMessage(w io.Writer, message any) error {
+	body, err := json.Marshal(message)
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...))
+	return err
+}
+
+func readMessage(r io.Reader, message any, limit int) error {
+	var size [4]byte
+	if _, err := io.ReadFull(r, size[:]); err != nil {
+		return err
+	}
+	n := int64(binary.BigEndian.Uint32(size[:]))
+	if n > int64(limit) {
+		return fmt.Errorf("a message of %d bytes is over the limit of %d", n, limit)
+	}
+	body := make([]byte, n)
+	if _, err := io.ReadFull(r, body); err != nil {
+		return err
+	}
+	return json.Unmarshal(body, message)
+}
+
+var longAgo = time.Unix(1, 0)
+
+// Join copies between two connections until both directions end, and passes
+// on a half-close.
+func Join(a, b net.Conn) {
+	var wg sync.WaitGroup
+	pour := func(dst, src net.Conn) {
+		_, err := io.Copy(dst, src)
+		if half, ok := dst.(interface{ CloseWrite() error }); ok && err == nil {
+			_ = half.CloseWrite()
+			return
+		}
+		// A stream's Close does not interrupt its reader; a deadline does.
+		for _, conn := range []net.Conn{dst, src} {
+			_ = conn.SetDeadline(longAgo)
+			conn.Close()
+		}
+	}
+	wg.Go(func() { pour(a, b) })
+	pour(b, a)
+	wg.Wait()
+}

@@ -1,0 +1,69 @@
+package config
+
+import (
+	"fmt"
+	"net/netip"
+	"path/filepath"
+	"strings"
+
+	"paddock/internal/hint"
+	"paddock/internal/host"
+)
+
+// AddMount adds PATH, PATH:ro or PATH:rw. A relative path starts at dir.
+func (c *Config) AddMount(u *host.User, dir, arg string) error {
+	path, writable := strings.CutSuffix(arg, ":rw")
+	if !writable {
+		path = strings.TrimSuffix(path, ":ro")
+	}
+	if path == "" {
+		return hint.Wrap(fmt.Errorf("--mount %q names no path", arg), "write PATH or PATH:rw")
+	}
+	c.Mounts = append(c.Mounts, Mount{Path: Abs(dir, u.Expand(path)), Writable: writable})
+	return nil
+}
+
+// AddEnv adds NAME=VALUE, or NAME with the value that it has on the host.
+func (c *Config) AddEnv(u *host.User, arg string) error {
+	name, value, given := strings.Cut(arg, "=")
+	if !isVariable(name) {
+		return hint.Wrap(fmt.Errorf("--env: %q is not a variable's name", name), "write NAME or NAME=VALUE")
+	}
+	if !given {
+		if value, given = u.Env()[name]; !given {
+			return hint.Wrap(fmt.Errorf("--env: %s is not set", name), "export it, or write %s=VALUE", name)
+		}
+	}
+	if c.Env == nil {
+		c.Env = map[string]string{}
+	}
+	c.Env[name] = value
+	return nil
+}
+
+// AddHost adds NAME=ADDRESS.
+func (c *Config) AddHost(arg string) error {
+	name, address, _ := strings.Cut(arg, "=")
+	addr, err := netip.ParseAddr(strings.Trim(address, "[]"))
+	if name == "" || err != nil {
+		return hint.Wrap(fmt.Errorf("--add-host %q is not NAME=ADDRESS", arg), "write it like db.test=192.0.2.7")
+	}
+	if c.Hosts == nil {
+		c.Hosts = map[string]netip.Addr{}
+	}
+	c.Hosts[strings.ToLower(name)] = addr
+	return nil
+}
+
+// Abs returns path, taken from dir if it is relative.
+func Abs(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+func isVariable(name string) bool {
+	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+	return name != "" && strings.Contains(letters, name[:1]) && strings.Trim(name, letters+"0123456789") == ""
+}

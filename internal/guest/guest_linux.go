@@ -1,0 +1,90 @@
+package guest
+
+import (
+	"fmt"
+	"math"
+	"net"
+	"os"
+	"os/signal"
+
+	"golang.org/x/sys/unix"
+
+	"paddock/internal/channel"
+)
+
+type guest struct {
+	session *channel.Session
+	reaper  *reaper
+}
+
+// Main serves the link on StreamFD, with no descriptor passing.
+func Main() error {
+	stream, err := Inherit(StreamFD)
+	if err != nil {
+		return err
+	}
+	return Serve(channel.Link{Stream: stream})
+}
+
+// Inherit takes over a unix socket that this process was started with.
+func Inherit(fd uintptr) (*net.UnixConn, error) {
+	f := os.NewFile(fd, "link")
+	defer f.Close()
+	conn, err := net.FileConn(f)
+	if err != nil {
+		return nil, fmt.Errorf("only paddock itself can start a guest: %w", err)
+	}
+	return conn.(*net.UnixConn), nil
+}
+
+// Serve runs the guest until the channel closes, and then ends every process
+// that descends from it.
+func Serve(link channel.Link) error {
+	// The workload runs as the same user. It must not trace the guest, read
+	// its memory, or inherit a descriptor that the caller's shell left open.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return fmt.Errorf("forbidding tracing: %w", err)
+	}
+	if err := unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
+		return fmt.Errorf("withholding descriptors: %w", err)
+	}
+	// Caught, not ignored: a child would inherit the ignoring.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGPIPE)
+
+	reaper, err := newReaper()
+	if err != nil {
+		return err
+	}
+	defer reaper.killAll()
+	session, err := channel.Guest(link)
+	if err != nil {
+		return err
+	}
+	g := &guest{session: session, reaper: reaper}
+	session.Handle(channel.ServiceHello, channel.Answer(g.hello))
+	session.Handle(channel.ServiceExec, g.exec)
+	session.Serve()
+	return nil
+}
+
+func (g *guest) hello(h channel.Hello) (w channel.Welcome, err error) {
+	if h.Version != channel.Version {
+		return w, fmt.Errorf("the guest speaks channel version %d and the host %d", channel.Version, h.Version)
+	}
+	l, err := net.Listen("tcp4", h.Proxy)
+	if err != nil {
+		return w, fmt.Errorf("starting the proxy: %w", err)
+	}
+	w.Proxy = l.Addr().(*net.TCPAddr).AddrPort()
+	if err := g.session.Export(l.(*net.TCPListener), channel.ServiceProxy, nil); err != nil {
+		return w, fmt.Errorf("starting the proxy: %w", err)
+	}
+	if h.DNS {
+		conn, err := net.ListenPacket("udp4", "127.0.0.1:53")
+		if err != nil {
+			return w, fmt.Errorf("starting the resolver: %w", err)
+		}
+		go newResolver(g.session).serve(conn)
+	}
+	return w, nil
+}

@@ -1,0 +1,76 @@
+package host
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Distrusting returns the same user, with dirs marked as writable by a
+// sandbox. No program is taken from them, although an activated virtualenv or
+// node_modules/.bin puts them on PATH.
+func (u *User) Distrusting(dirs ...string) *User {
+	c := *u
+	c.untrusted = slices.Concat(u.untrusted, dirs)
+	return &c
+}
+
+// Trusts reports whether no sandbox can change what an absolute path means.
+func (u *User) Trusts(path string) bool {
+	for _, step := range Route(path) {
+		if slices.ContainsFunc(u.untrusted, func(dir string) bool { return Within(dir, step) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// Path returns the absolute folders on PATH, in order and each once.
+func (u *User) Path() []string {
+	var dirs []string
+	for _, dir := range filepath.SplitList(u.env["PATH"]) {
+		if dir = filepath.Clean(dir); filepath.IsAbs(dir) && !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// LookPath finds a trusted program on PATH. Its error wraps exec.ErrNotFound.
+func (u *User) LookPath(name string) (string, error) {
+	for _, dir := range u.Path() {
+		path := filepath.Join(dir, name)
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 && u.Trusts(path) {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("%s: %w", name, exec.ErrNotFound)
+}
+
+// Command prepares a trusted program to run on the host. It starts in /, so
+// that it reads no project's settings, and finds only trusted folders on PATH.
+func (u *User) Command(ctx context.Context, name string, args ...string) (*exec.Cmd, error) {
+	path := name
+	if !filepath.IsAbs(name) {
+		var err error
+		if path, err = u.LookPath(name); err != nil {
+			return nil, err
+		}
+	} else if !u.Trusts(path) {
+		return nil, fmt.Errorf("%s is not run on the host, because a sandbox can change it", path)
+	}
+	env := u.Env()
+	env["PATH"] = strings.Join(slices.DeleteFunc(u.Path(), func(dir string) bool { return !u.Trusts(dir) }), ":")
+	cmd := exec.CommandContext(ctx, path, args...)
+	cmd.Dir = "/"
+	cmd.WaitDelay = time.Second
+	for name, value := range env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	return cmd, nil
+}

@@ -1,0 +1,85 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"paddock/internal/backend"
+	"paddock/internal/host"
+)
+
+// passedOn are the host's variables that describe its terminal and language.
+var passedOn = []string{
+	"TERM", "COLORTERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "NO_COLOR", "FORCE_COLOR", "TZ",
+	"LANG", "LANGUAGE", "LC_ALL", "LC_COLLATE", "LC_CTYPE", "LC_MESSAGES", "LC_NUMERIC", "LC_TIME",
+}
+
+// addHome gives the workload a name, and the home that the project has under
+// this profile.
+func (s *Sandbox) addHome(context.Context) error {
+	u := s.opts.Project.User
+	dir := filepath.Join(s.opts.Project.State, "homes", s.opts.Config.Profile)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return fmt.Errorf("making the project's home: %w", err)
+	}
+	dir = host.Resolve(dir)
+	s.home = dir
+	if s.backend.Isolates() {
+		// Not the host's path: the workspace and the toolchains would then need
+		// mount points in a folder that the workload controls.
+		s.home = "/home/paddock"
+		for s.taken(s.home) {
+			s.home += "_"
+		}
+	}
+	s.spec.Mounts = append(s.spec.Mounts, backend.Mount{Source: dir, Target: s.home, Writable: true})
+
+	for _, name := range passedOn {
+		if value := u.Getenv(name); value != "" {
+			s.env[name] = value
+		}
+	}
+	const name = "agent"
+	s.env["HOME"], s.env["USER"], s.env["LOGNAME"] = s.home, name, name
+	s.env["SHELL"], s.env["PWD"] = shell(u), s.opts.Project.Dir
+	s.env["PADDOCK"] = "1"
+	uid, gid := backend.Identity()
+	s.addFile("/etc/passwd", fmt.Sprintf("%s:x:%d:%d::%s:%s\nnobody:x:65534:65534::/:/bin/false\n", name, uid, gid, s.home, s.env["SHELL"]))
+	s.addFile("/etc/group", fmt.Sprintf("%s:x:%d:\nnogroup:x:65534:\n", name, gid))
+	s.addFile("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n")
+	s.addFile("/etc/hosts", "127.0.0.1 localhost "+backend.Hostname+"\n::1 localhost\n")
+	s.addFile("/etc/resolv.conf", "nameserver 127.0.0.1\n")
+	return nil
+}
+
+func (s *Sandbox) taken(path string) bool {
+	for _, m := range s.spec.Mounts {
+		if host.Within(path, m.Target) {
+			return true
+		}
+	}
+	return host.Within(path, s.opts.Project.User.Home)
+}
+
+// addFile adds a system file, unless the sandbox sees the host's own.
+func (s *Sandbox) addFile(path, text string) {
+	if s.backend.Isolates() {
+		s.spec.Files = append(s.spec.Files, backend.File{Path: path, Data: []byte(text)})
+	}
+}
+
+// shell returns the user's shell if it is one of the system's.
+func shell(u *host.User) string {
+	for _, path := range []string{u.Getenv("SHELL"), "/bin/bash"} {
+		if _, err := os.Stat(path); err == nil && (strings.HasPrefix(path, "/bin/") || strings.HasPrefix(path, "/usr/")) {
+			return path
+		}
+	}
+	return "/bin/sh"
+}
+
+// Shell returns the command that starts an interactive shell.
+func (s *Sandbox) Shell() []string { return []string{s.env["SHELL"]} }

@@ -1,0 +1,86 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"paddock/internal/backend"
+	"paddock/internal/config"
+	"paddock/internal/hint"
+	"paddock/internal/host"
+)
+
+// addMounts shows the paths that the user asked for.
+func (s *Sandbox) addMounts(context.Context) error {
+	writable := append(writableMounts(s.opts.Config), s.opts.Project.Root)
+	for _, m := range s.opts.Config.Mounts {
+		route := host.Route(m.Path)
+		links, source := route[:len(route)-1], route[len(route)-1]
+		if _, err := os.Stat(source); err != nil {
+			return hint.Wrap(fmt.Errorf("cannot mount %s: %w", m.Path, err), "give --mount a file or folder that exists")
+		}
+		if source == "/" {
+			return hint.Wrap(fmt.Errorf("cannot mount %s over the sandbox's own root", m.Path), "mount the folders that are needed")
+		}
+		for _, link := range links {
+			if slices.ContainsFunc(writable, func(dir string) bool { return host.Within(dir, link) }) {
+				return hint.Wrap(fmt.Errorf("cannot mount %s: a sandbox can change the symlink %s", m.Path, link),
+					"if you mean %s, mount it by that path", source)
+			}
+		}
+		s.spec.Mounts = append(s.spec.Mounts, backend.Mount{Source: source, Target: source, Writable: m.Writable})
+		s.links = append(s.links, links...)
+	}
+	return nil
+}
+
+func writableMounts(cfg *config.Config) (paths []string) {
+	for _, m := range cfg.Mounts {
+		if m.Writable {
+			paths = append(paths, host.Resolve(m.Path))
+		}
+	}
+	return paths
+}
+
+// expose shows a path of the host read-only, unless it is visible already or
+// does not exist. The symlinks that lead to it are there too. A path that a
+// sandbox can redirect is left out, as is one that holds the home folder.
+func (s *Sandbox) expose(path string) {
+	u := s.opts.Project.User
+	if !s.backend.Isolates() || !u.Trusts(path) {
+		return
+	}
+	route := host.Route(path)
+	source := route[len(route)-1]
+	if _, err := os.Stat(source); err != nil || host.Within(source, u.Home) {
+		return
+	}
+	s.links = append(s.links, route[:len(route)-1]...)
+	if !s.visible(source) {
+		// A wider mount replaces narrower read-only ones.
+		s.spec.Mounts = slices.DeleteFunc(s.spec.Mounts, func(m backend.Mount) bool {
+			return s.exposed[m.Target] && host.Within(source, m.Target)
+		})
+		s.spec.Mounts = append(s.spec.Mounts, backend.Mount{Source: source, Target: source})
+		s.exposed[source] = true
+	}
+}
+
+func (s *Sandbox) visible(path string) bool {
+	return s.spec.Showing(path) >= 0 ||
+		slices.ContainsFunc(backend.SystemFolders, func(dir string) bool { return host.Within(dir, path) })
+}
+
+// addLinks repeats the host's symlinks that lead to a mount and are in none.
+func (s *Sandbox) addLinks(context.Context) error {
+	slices.Sort(s.links)
+	for _, link := range slices.Compact(s.links) {
+		if target, err := os.Readlink(link); err == nil && s.backend.Isolates() && !s.visible(link) {
+			s.spec.Files = append(s.spec.Files, backend.File{Path: link, Link: target})
+		}
+	}
+	return nil
+}

@@ -1,0 +1,47 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"paddock/internal/config"
+	"paddock/internal/hint"
+	"paddock/internal/host"
+	"paddock/internal/workspace"
+)
+
+// A Project is a place to work, and the user who works there.
+type Project struct {
+	User  *host.User // takes no program from Root
+	Root  string     // the workspace
+	Dir   string     // where processes start: Root, or a folder in it
+	State string     // what paddock keeps for the project; no sandbox sees all of it
+}
+
+// FindProject returns the project that dir belongs to.
+func FindProject(u *host.User, dir string) (Project, error) {
+	abs, err := filepath.Abs(dir)
+	if err != nil {
+		return Project{}, hint.Wrap(fmt.Errorf("finding the current folder: %w", err), "change to a folder that exists")
+	}
+	abs = host.Resolve(abs)
+	if info, err := os.Stat(abs); err != nil || !info.IsDir() {
+		return Project{}, hint.Wrap(fmt.Errorf("%s is not a folder", abs), "give -C the project's folder")
+	}
+	p := Project{User: u, Root: workspace.Root(u, abs), Dir: abs}
+	p.State = u.ProjectDir(p.Root)
+	if !p.coversHome() {
+		p.User = u.Distrusting(p.Root)
+	}
+	return p, nil
+}
+
+// With returns p with a user who takes no program from cfg's writable mounts.
+func (p Project) With(cfg *config.Config) Project {
+	p.User = p.User.Distrusting(writableMounts(cfg)...)
+	return p
+}
+
+// coversHome reports whether the workspace would hand over the home folder.
+func (p Project) coversHome() bool { return host.Within(p.Root, p.User.Home) }

@@ -1,0 +1,35 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+
+	"paddock/internal/backend/bwrap"
+	"paddock/internal/guest"
+)
+
+// PlayRole exits if this process was started as a part of a sandbox, once it
+// has played that part. A program that starts sandboxes calls it first.
+func PlayRole() {
+	if len(os.Args) < 2 {
+		return
+	}
+	var err error
+	switch role := os.Args[1]; {
+	case role == guest.Role:
+		err = guest.Main()
+	case role == guest.SessionRole && len(os.Args) > 3:
+		os.Exit(guest.Session(os.Args[2], os.Args[3:]))
+	case role == bwrap.GuestRole:
+		err = bwrap.GuestMain()
+	case role == bwrap.GuardRole:
+		err = bwrap.GuardMain()
+	default:
+		return
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}

@@ -1,0 +1,136 @@
+// Package sandbox turns a project and its configuration into a running
+// sandbox, and owns it until it ends.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"paddock/internal/backend"
+	"paddock/internal/backend/bwrap"
+	"paddock/internal/backend/none"
+	"paddock/internal/channel"
+	"paddock/internal/config"
+)
+
+// Options describe a sandbox.
+type Options struct {
+	Project Project
+	Config  *config.Config
+
+	// Notify tells the user something. The text may hold names that the
+	// workload chose. It is called from any goroutine.
+	Notify func(message string)
+}
+
+// A Sandbox is a running guest and what serves it on the host.
+type Sandbox struct {
+	opts    Options
+	backend backend.Backend
+
+	// The parts fill these in before the guest starts.
+	spec    backend.Spec
+	env     map[string]string
+	home    string          // inside
+	links   []string        // the host's symlinks that lead to a mount
+	exposed map[string]bool // the mounts that expose made
+
+	guest      backend.Guest
+	session    *channel.Session
+	gatewayURL string // inside
+
+	cleanups []func() error // run last to first
+
+	mu      sync.Mutex // guards aborted
+	aborted error
+}
+
+// Start returns a sandbox in which nothing runs yet. A failed Start leaves
+// nothing behind.
+func Start(ctx context.Context, opts Options) (_ *Sandbox, err error) {
+	opts.Project = opts.Project.With(opts.Config)
+	s := &Sandbox{opts: opts, env: map[string]string{}, exposed: map[string]bool{}}
+	defer func() {
+		if err != nil {
+			s.Close()
+		}
+	}()
+	s.chooseBackend()
+	steps := []func(context.Context) error{
+		// Describe it.
+		s.addMounts, s.addWorkspace, s.addHome, s.addToolchains, s.addLinks,
+		// Start it.
+		s.startGuest, s.connectNetwork,
+	}
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (s *Sandbox) chooseBackend() {
+	s.backend = bwrap.Backend{User: s.opts.Project.User}
+	if s.opts.Config.Sandbox.Backend == config.BackendNone {
+		s.opts.Notify("warning: backend none has no sandbox. The command can read your files and keys, and reach any host.")
+		s.backend = none.Backend{}
+	}
+}
+
+func (s *Sandbox) startGuest(ctx context.Context) (err error) {
+	if s.guest, err = s.backend.Start(ctx, s.spec); err != nil {
+		return err
+	}
+	s.onClose(s.guest.Close)
+	if s.session, err = channel.Host(s.guest.Link()); err != nil {
+		return err
+	}
+	s.onClose(s.session.Close)
+	go s.session.Serve()
+	return nil
+}
+
+// onClose registers a clean-up. One registered before the guest starts runs
+// once nothing is left running inside.
+func (s *Sandbox) onClose(cleanup func() error) { s.cleanups = append(s.cleanups, cleanup) }
+
+// abort ends a running sandbox in which a promise can no longer be kept.
+func (s *Sandbox) abort(reason error) {
+	s.mu.Lock()
+	s.aborted = errors.Join(s.aborted, reason)
+	s.mu.Unlock()
+	s.session.Close()
+}
+
+// Exec starts a process, in the project's folder and the sandbox's environment.
+func (s *Sandbox) Exec(e channel.Exec) (*channel.Process, error) {
+	env := maps.Clone(s.env)
+	maps.Copy(env, s.opts.Config.Env)
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		pairs = append(pairs, name+"="+env[name])
+	}
+	e.Env, e.Dir = pairs, s.opts.Project.Dir
+	return s.session.Start(e)
+}
+
+// Close ends everything inside, and runs the checks that follow. If paddock
+// had to stop the sandbox earlier, the error says why.
+func (s *Sandbox) Close() error {
+	var errs []error
+	for _, cleanup := range slices.Backward(s.cleanups) {
+		errs = append(errs, cleanup())
+	}
+	s.cleanups = nil
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.aborted != nil {
+		errs = append(errs, fmt.Errorf("stopped the sandbox: %w", s.aborted))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,112 @@
+#!/usr/bin/env bash
+# Installs what a make target lacks, and says so first.
+#
+#   need.sh demo|test|lint|bench
+#
+# System packages come from apt. Everything else goes into a cache outside the
+# checkout: $PADDOCK_TOOLS, by default ~/.cache/paddock-dev.
+set -euo pipefail
+
+NODE_VERSION=24.16.0
+LINT_VERSION=2.15.0
+AGENTS=(
+	@anthropic-ai/claude-code@2.1.358
+	@openai/codex@0.177.3
+	@google/gemini-cli@0.72.0
+	opencode-ai@1.19.5
+	@github/copilot@1.0.102
+	husky@9.1.7
+)
+BASELINES=(@anthropic-ai/sandbox-runtime@0.0.84)
+
+tools=${PADDOCK_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/paddock-dev}
+
+say() { echo "paddock: $*" >&2; }
+have() { command -v "$1" >/dev/null; }
+
+# packages installs Debian packages, each given as PROGRAM:PACKAGE.
+packages() {
+	local missing=() pair sudo=()
+	for pair; do have "${pair%%:*}" || missing+=("${pair#*:}"); done
+	((${#missing[@]})) || return 0
+	if ! have apt-get; then
+		say "install these with your package manager, then try again: ${missing[*]}"
+		exit 1
+	fi
+	((EUID == 0)) || sudo=(sudo)
+	say "installing with ${sudo[*]:+sudo }apt-get: ${missing[*]}"
+	"${sudo[@]}" apt-get update -qq || say "some package lists are out of date"
+	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# fresh reports whether the cached folder $1 was completed for the pins $2.
+fresh() { [[ -f $1/.pins && $(<"$1/.pins") == "$2" ]]; }
+
+node24() {
+	local dir=$tools/node
+	export PATH=$dir/bin:$PATH
+	fresh "$dir" $NODE_VERSION && return
+	rm -rf "$dir"
+	if have micromamba; then
+		say "installing Node $NODE_VERSION from conda-forge into $dir"
+		micromamba create -q -y -p "$dir" --override-channels -c conda-forge nodejs=$NODE_VERSION >/dev/null
+	else
+		local from=${NODEJS_ORG_MIRROR:-https://nodejs.org/dist}/v$NODE_VERSION arch=x64
+		[[ $(uname -m) == aarch64 ]] && arch=arm64
+		local file=node-v$NODE_VERSION-linux-$arch.tar.gz
+		say "installing Node $NODE_VERSION from $from into $dir"
+		mkdir -p "$dir"
+		(
+			cd "$dir"
+			curl -fsSLO "$from/$file"
+			curl -fsSL "$from/SHASUMS256.txt" | grep " $file\$" | sha256sum --check --quiet
+			tar -xzf "$file" --strip-components=1
+			rm "$file"
+		)
+	fi
+	echo $NODE_VERSION >"$dir/.pins"
+}
+
+# npm_packages installs pinned packages into the cache folder named $1, laid
+# out as `npm install -g` leaves them for a user.
+npm_packages() {
+	local dir=$tools/$1
+	shift
+	fresh "$dir" "$*" && return
+	say "installing with npm into $dir: $*"
+	rm -rf "$dir"
+	npm install --global --prefix "$dir" --no-audit --no-fund --loglevel=error "$@" >/dev/null
+	echo "$*" >"$dir/.pins"
+}
+
+linter() {
+	local dir=$tools/lint
+	fresh "$dir" $LINT_VERSION && return
+	say "building golangci-lint $LINT_VERSION into $dir (a few minutes, once)"
+	GOBIN=$dir/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$LINT_VERSION
+	echo $LINT_VERSION >"$dir/.pins"
+}
+
+mkdir -p "$tools"
+case ${1:-} in
+demo)
+	packages bwrap:bubblewrap git:git
+	;;
+test)
+	packages bwrap:bubblewrap git:git tmux:tmux curl:curl gcc:gcc gcc:libc6-dev python3:python3
+	node24
+	npm_packages agents "${AGENTS[@]}"
+	;;
+bench)
+	packages bwrap:bubblewrap git:git curl:curl socat:socat rg:ripgrep
+	node24
+	npm_packages baselines "${BASELINES[@]}"
+	;;
+lint)
+	linter
+	;;
+*)
+	say "usage: $0 demo|test|lint|bench"
+	exit 2
+	;;
+esac

@@ -1,0 +1,275 @@
+// Package test drives the built binary as its users do. Run it with make test,
+// which installs what it needs.
+package test
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+var (
+	binary string // paddock, built once
+	tools  string // what scripts/need.sh installed
+)
+
+func TestMain(m *testing.M) {
+	status, err := buildAndRun(m)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		status = 1
+	}
+	os.Exit(status)
+}
+
+func buildAndRun(m *testing.M) (int, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return 0, err
+	}
+	tools = cmp.Or(os.Getenv("PADDOCK_TOOLS"), filepath.Join(cache, "paddock-dev"))
+	dir, err := publicTemp()
+	if err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(dir)
+	binary = filepath.Join(dir, "paddock")
+	build := exec.Command("go", "build", "-o", binary, "../cmd/paddock")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		return 0, fmt.Errorf("building paddock: %w\n%s", err, out)
+	}
+	return m.Run(), nil
+}
+
+// publicTemp makes a folder that an ordinary user can enter too.
+func publicTemp() (string, error) {
+	dir, err := os.MkdirTemp("", "paddock-test-")
+	if err != nil {
+		return "", err
+	}
+	if err := os.Chmod(dir, 0o755); err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(dir)
+}
+
+// A world is a user with a home of their own and an empty project in it. None
+// of the real user's files, keys or proxy settings are part of it.
+type world struct {
+	t       *testing.T
+	root    string
+	home    string
+	project string
+	dir     string            // where commands start; at first the project
+	env     map[string]string // the whole environment
+	user    *syscall.Credential
+}
+
+func newWorld(t *testing.T) *world {
+	t.Helper()
+	root, err := publicTemp()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = exec.Command("chmod", "-R", "u+rwX", root).Run() // Go's module cache is read-only
+		os.RemoveAll(root)
+	})
+	w := &world{t: t, root: root, home: root + "/home", project: root + "/home/my prøject"}
+	w.dir = w.project
+	w.env = map[string]string{
+		"HOME": w.home, "PATH": filepath.Dir(binary) + ":/usr/bin:/bin",
+		"SHELL": "/bin/bash", "LANG": "C.UTF-8", "TERM": "xterm-256color",
+	}
+	w.must(os.MkdirAll(w.project, 0o755))
+	w.write("~/.gitconfig", "[user]\nname = Test User\nemail = user@example.com\n[init]\ndefaultBranch = main\n")
+	return w
+}
+
+// withAgents puts Node and the pinned real agents on PATH.
+func (w *world) withAgents() *world {
+	w.t.Helper()
+	if _, err := os.Stat(tools + "/agents/.pins"); err != nil {
+		w.t.Fatalf("the agents are not installed; run make test (%v)", err)
+	}
+	w.env["PATH"] = tools + "/agents/bin:" + tools + "/node/bin:" + w.env["PATH"]
+	return w
+}
+
+// asOrdinaryUser hands the world to a user other than root, where the tests run
+// as root. Call it once the world's files are written.
+func (w *world) asOrdinaryUser() *world {
+	if os.Getuid() == 0 {
+		const id = 4242
+		w.user = &syscall.Credential{Uid: id, Gid: id}
+		w.must(filepath.WalkDir(w.root, func(path string, _ fs.DirEntry, err error) error {
+			return errors.Join(err, os.Lchown(path, id, id))
+		}))
+	}
+	return w
+}
+
+func (w *world) must(err error) {
+	w.t.Helper()
+	if err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+// path takes a name from the project, or from the home if it starts with ~/.
+func (w *world) path(name string) string {
+	if rest, ok := strings.CutPrefix(name, "~/"); ok {
+		return filepath.Join(w.home, rest)
+	}
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(w.project, name)
+}
+
+// write makes a file, executable if it starts with #!.
+func (w *world) write(name, text string) {
+	w.t.Helper()
+	mode := os.FileMode(0o644)
+	if strings.HasPrefix(text, "#!") {
+		mode = 0o755
+	}
+	w.must(os.MkdirAll(filepath.Dir(w.path(name)), 0o755))
+	w.must(os.WriteFile(w.path(name), []byte(text), mode))
+}
+
+func (w *world) read(name string) string {
+	w.t.Helper()
+	data, err := os.ReadFile(w.path(name))
+	w.must(err)
+	return string(data)
+}
+
+func (w *world) exists(name string) bool {
+	_, err := os.Lstat(w.path(name))
+	return err == nil
+}
+
+// command prepares a program of the host. It is killed when the test ends, or
+// after three minutes.
+func (w *world) command(name string, args ...string) *exec.Cmd {
+	ctx, cancel := context.WithTimeout(w.t.Context(), 3*time.Minute)
+	w.t.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.Dir, cmd.WaitDelay = w.dir, 5*time.Second
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: w.user, Setsid: true}
+	for name, value := range w.env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	return cmd
+}
+
+func (w *world) run(cmd *exec.Cmd) result {
+	w.t.Helper()
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		w.t.Fatal(err)
+	}
+	return result{w.t, cmd.Args, stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}
+
+func (w *world) paddock(args ...string) result {
+	w.t.Helper()
+	return w.run(w.command(binary, args...))
+}
+
+// inside runs a bash script under paddock sh.
+func (w *world) inside(script string, flags ...string) result {
+	w.t.Helper()
+	return w.paddock(append(append([]string{"sh"}, flags...), "--", "bash", "-ec", script)...)
+}
+
+// onHost runs a bash script outside, which must succeed.
+func (w *world) onHost(script string) string {
+	w.t.Helper()
+	return strings.TrimSpace(w.run(w.command("bash", "-ec", script)).ok().stdout)
+}
+
+// eventually waits for a condition.
+func (w *world) eventually(what string, met func() bool) {
+	w.t.Helper()
+	for deadline := time.Now().Add(time.Minute); !met(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			w.t.Fatalf("timed out waiting for %s", what)
+		}
+	}
+}
+
+// A result is a finished command. Its checks end the test when they fail.
+type result struct {
+	t              *testing.T
+	args           []string
+	stdout, stderr string
+	status         int
+}
+
+func (r result) check(ok bool, format string, args ...any) result {
+	r.t.Helper()
+	if !ok {
+		r.t.Fatalf("%q: %s\nstatus %d\nstdout: %s\nstderr: %s", r.args, fmt.Sprintf(format, args...), r.status, r.stdout, r.stderr)
+	}
+	return r
+}
+
+func (r result) ok() result {
+	r.t.Helper()
+	return r.exits(0)
+}
+
+func (r result) exits(status int) result {
+	r.t.Helper()
+	return r.check(r.status == status, "want status %d", status)
+}
+
+// fails wants a failure of the workload: not of paddock, and not a missing program.
+func (r result) fails() result {
+	r.t.Helper()
+	return r.check(r.status > 0 && r.status != 125 && r.status != 127, "want the workload to fail")
+}
+
+// prints wants exactly this standard output, white space around it aside.
+func (r result) prints(want string) result {
+	r.t.Helper()
+	return r.check(strings.TrimSpace(r.stdout) == want, "want stdout %q", want)
+}
+
+// shows wants each text on standard output.
+func (r result) shows(texts ...string) result {
+	r.t.Helper()
+	for _, text := range texts {
+		r.check(strings.Contains(r.stdout, text), "want %q on stdout", text)
+	}
+	return r
+}
+
+// says wants each text on standard error.
+func (r result) says(texts ...string) result {
+	r.t.Helper()
+	for _, text := range texts {
+		r.check(strings.Contains(r.stderr, text), "want %q on stderr", text)
+	}
+	return r
+}
+
+// omits wants text on neither stream.
+func (r result) omits(text string) result {
+	r.t.Helper()
+	return r.check(!strings.Contains(r.stdout+r.stderr, text), "want no %q", text)
+}
