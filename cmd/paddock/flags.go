@@ -79,7 +79,7 @@ func (s *settings) load() (sandbox.Options, error) {
 	if err := errors.Join(errs...); err != nil {
 		return sandbox.Options{}, usageError{err}
 	}
-	cfg, err := config.Load(config.Sources{User: p.User, Dir: p.Dir, File: s.file, Flags: layer})
+	cfg, err := loadConfig(p.Sources(s.file, layer))
 	if err != nil {
 		return sandbox.Options{}, usageError{err}
 	}

@@ -31,6 +31,7 @@ func main() {
 func newRoot() *cobra.Command {
 	root := group("paddock", "Run coding agents in a sandbox, with their keys and the network held outside",
 		newSh(),
+		newTrust(),
 	)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.DisableDefaultCmd = true

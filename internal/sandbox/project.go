@@ -45,3 +45,9 @@ func (p Project) With(cfg *config.Config) Project {
 
 // coversHome reports whether the workspace would hand over the home folder.
 func (p Project) coversHome() bool { return host.Within(p.Root, p.User.Home) }
+
+// Sources returns where the project's configuration comes from. file is the one
+// named with --config, or "".
+func (p Project) Sources(file string, flags config.Config) config.Sources {
+	return config.Sources{User: p.User, Dir: p.Dir, File: file, Flags: flags}
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"paddock/internal/config"
+	"paddock/internal/hint"
+)
+
+func newTrust() *cobra.Command {
+	var s settings
+	var revoke bool
+	cmd := &cobra.Command{
+		Use:   "trust",
+		Short: "Let the project's paddock.toml apply, as it stands now",
+		Args:  arguments(cobra.NoArgs),
+		RunE: func(*cobra.Command, []string) error {
+			p, err := s.project()
+			if err != nil {
+				return err
+			}
+			if revoke {
+				return revokeTrust(p.Sources(s.file, config.Config{}))
+			}
+			return trust(p.Sources(s.file, config.Config{}))
+		},
+	}
+	s.addProjectFlags(cmd)
+	cmd.Flags().BoolVar(&revoke, "revoke", false, "withdraw the trust")
+	return cmd
+}
+
+func trust(sources config.Sources) error {
+	cfg, err := config.Load(sources)
+	untrusted, ok := errors.AsType[*config.UntrustedError](err)
+	switch {
+	case ok && canAsk():
+		err = askTrust(untrusted)
+	case ok:
+		say(untrusted.Error())
+		err = untrusted.Trust()
+	case err != nil:
+		return usageError{err}
+	case cfg.ProjectFile == "":
+		say("this project has no " + config.FileName + ", so there is nothing to trust")
+	default:
+		say(cfg.ProjectFile + " is trusted")
+	}
+	if ok && err == nil {
+		say("trusted")
+	}
+	return err
+}
+
+func revokeTrust(sources config.Sources) error {
+	path, err := config.Revoke(sources)
+	if err != nil {
+		return err
+	}
+	if path == "" {
+		return usageError{hint.Wrap(errors.New("this project has no "+config.FileName), "name the file with --config")}
+	}
+	say(path + " is no longer trusted")
+	return nil
+}
+
+// loadConfig loads the configuration, and on a terminal asks for the consent
+// that it needs.
+func loadConfig(sources config.Sources) (*config.Config, error) {
+	for {
+		cfg, err := config.Load(sources)
+		untrusted, ok := errors.AsType[*config.UntrustedError](err)
+		if !ok || !canAsk() {
+			return cfg, err
+		}
+		if err := askTrust(untrusted); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func askTrust(untrusted *config.UntrustedError) error {
+	say(untrusted.Error())
+	if answer := strings.ToLower(ask("Trust this? [y/N] ")); answer != "y" && answer != "yes" {
+		return hint.Wrap(errors.New("not trusted, so nothing was started"), "%s", untrusted.Hint())
+	}
+	return untrusted.Trust()
+}
+
+func canAsk() bool { return isTerminal(os.Stdin) && isTerminal(os.Stderr) }
+
+// ask returns the user's answer. It reads no further than their Enter, as what
+// follows is the workload's.
+func ask(question string) string {
+	fmt.Fprint(os.Stderr, question)
+	var answer []byte
+	for b := []byte{0}; ; answer = append(answer, b[0]) {
+		if _, err := os.Stdin.Read(b); err != nil || b[0] == '\n' {
+			return strings.TrimSpace(string(answer))
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"paddock/internal/hint"
+)
+
+const (
+	formatVersion = 1
+	maxFileSize   = 256 << 10
+)
+
+// A file is one parsed paddock.toml.
+type file struct {
+	path    string
+	text    string
+	config  Config
+	entries []entry
+}
+
+func readFile(path string) (*file, error) {
+	text, err := readText(path)
+	if err != nil {
+		return nil, hint.Wrap(fmt.Errorf("reading the config: %w", err), "make it a plain file of at most %d KiB", maxFileSize>>10)
+	}
+	return parse(path, text)
+}
+
+// readText does not hang on a FIFO or a device that a sandbox left at path.
+func readText(path string) (string, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		return "", fmt.Errorf("%s is not a plain file", path)
+	}
+	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	if err != nil {
+		return "", err
+	}
+	if len(data) > maxFileSize {
+		return "", fmt.Errorf("%s is too large", path)
+	}
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	return text, err
+}
+
+func parse(path, text string) (*file, error) {
+	f := &file{path: path, text: text}
+	// The version comes first: a newer file's keys would only confuse.
+	var head struct {
+		Version int `toml:"version"`
+	}
+	if err := toml.Unmarshal([]byte(text), &head); err != nil {
+		return nil, f.decodeError(err)
+	}
+	f.entries = scan(text)
+	if head.Version > formatVersion {
+		err := fmt.Errorf("this paddock reads format %d, and the file has %d", formatVersion, head.Version)
+		return nil, f.errorAt("version", hint.Wrap(err, "upgrade paddock"))
+	}
+	seen := map[string]bool{}
+	for _, e := range f.entries {
+		if e.err == nil && e.value != "" && seen[e.key] {
+			e.err = hint.Wrap(fmt.Errorf("%s is set twice", e.key), "keep one; letter case does not count in keys")
+		}
+		if e.err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", path, e.line, e.err)
+		}
+		seen[e.key] = !e.repeats
+	}
+	if err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(&f.config); err != nil {
+		return nil, f.decodeError(err)
+	}
+	if bad := f.config.check(); bad != nil {
+		return nil, f.errorAt(bad.key, bad.err)
+	}
+	return f, nil
+}
+
+func (f *file) decodeError(err error) error {
+	bad, ok := errors.AsType[*toml.DecodeError](err)
+	if !ok {
+		return hint.Wrap(fmt.Errorf("%s: %w", f.path, err), "correct the file")
+	}
+	line, _ := bad.Position()
+	for _, e := range f.entries {
+		if e.line <= line && line <= e.line+strings.Count(e.value, "\n") && e.want != "" {
+			return hint.Wrap(fmt.Errorf("%s:%d: %s has the wrong type", f.path, line, e.key), "give it %s", e.want)
+		}
+	}
+	return hint.Wrap(fmt.Errorf("%s:%d: %s", f.path, line, strings.TrimPrefix(bad.Error(), "toml: ")),
+		`correct that line; settings look like name = "text" or name = ["a", "b"]`)
+}
+
+// errorAt places err at the line that sets key, or something in it.
+func (f *file) errorAt(key string, err error) error {
+	for _, e := range f.entries {
+		if e.key == key || strings.HasPrefix(e.key, key+".") {
+			return fmt.Errorf("%s:%d: %s: %w", f.path, e.line, key, err)
+		}
+	}
+	return fmt.Errorf("%s: %s: %w", f.path, key, err)
+}

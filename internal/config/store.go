@@ -1,0 +1,78 @@
+package config
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"paddock/internal/hint"
+)
+
+const recordVersion = 1
+
+// A store is the folder that remembers trusted files, with a record for each.
+type store string
+
+// A record keeps the text and not a hash, so that a change can be explained,
+// and one to comments alone needs no consent.
+type record struct {
+	Version int    `json:"version"`
+	Name    string `json:"name"`
+	Text    string `json:"text"`
+}
+
+func (s Sources) store() store { return store(filepath.Join(s.User.StateDir(), "trust")) }
+
+func (s store) path(name string) string {
+	return filepath.Join(string(s), fmt.Sprintf("%x.json", sha256.Sum256([]byte(name))))
+}
+
+// get returns nil if nothing is on record.
+func (s store) get(name string) (*file, error) {
+	data, err := os.ReadFile(s.path(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var r record
+	var f *file
+	if err == nil {
+		err = json.Unmarshal(data, &r)
+	}
+	if r.Version > recordVersion {
+		return nil, hint.Wrap(fmt.Errorf("a newer paddock recorded the trust in %s", name), "upgrade paddock")
+	}
+	if err == nil {
+		f, err = parse(name, r.Text)
+	}
+	if err != nil {
+		return nil, hint.Wrap(fmt.Errorf("reading the trust in %s: %w", name, err), "delete %s, and run: paddock trust", s.path(name))
+	}
+	return f, nil
+}
+
+func (s store) put(name string, f *file) error {
+	data, err := json.Marshal(record{recordVersion, name, f.text})
+	if err == nil {
+		err = os.MkdirAll(string(s), 0o700)
+	}
+	if err == nil {
+		err = renameio.WriteFile(s.path(name), data, 0o600, renameio.WithTempDir(string(s)))
+	}
+	if err != nil {
+		return fmt.Errorf("recording the trust in %s: %w", f.path, err)
+	}
+	return nil
+}
+
+func (s store) forget(name string) error {
+	if err := os.Remove(s.path(name)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,188 @@
+package config
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"paddock/internal/printable"
+)
+
+// An UntrustedError reports a project's configuration that needs the user's
+// consent. A sandbox or a git pull may have written it.
+type UntrustedError struct {
+	Reason  string   // names the file
+	Changes []string // what consent would grant, and what protection it would end
+
+	sources Sources
+	file    *file    // nil if the project has none now
+	gone    []string // trusted files that were deleted
+}
+
+func (e *UntrustedError) Error() string {
+	if len(e.Changes) == 0 {
+		return e.Reason
+	}
+	return e.Reason + ". It would:\n  " + strings.Join(e.Changes, "\n  ")
+}
+
+// Hint returns the user's next step.
+func (e *UntrustedError) Hint() string {
+	command := []string{"paddock", "trust", "-C", e.sources.Dir}
+	if e.sources.File != "" {
+		command = append(command, "--config", e.file.path)
+	}
+	return "if that is what you want, run: " + printable.Command(command...)
+}
+
+// Trust records the user's consent to the very content that e describes.
+func (e *UntrustedError) Trust() error {
+	for _, path := range e.gone {
+		if err := e.sources.store().forget(path); err != nil {
+			return err
+		}
+	}
+	if e.file == nil {
+		return nil
+	}
+	if name := e.sources.sharedName(e.file); name != "" {
+		if err := e.sources.store().put(name, e.file); err != nil {
+			return err
+		}
+	}
+	return e.sources.store().put(e.file.path, e.file)
+}
+
+// Revoke withdraws consent to the project's file, and returns its path, or ""
+// if the project has none.
+func Revoke(s Sources) (string, error) {
+	f, err := s.project()
+	if f == nil {
+		return "", err
+	}
+	if name := s.sharedName(f); name != "" {
+		if err := s.store().forget(name); err != nil {
+			return "", err
+		}
+	}
+	return f.path, s.store().forget(f.path)
+}
+
+func (s Sources) sharedName(f *file) string {
+	if s.SharedName != nil {
+		if name := s.SharedName(f.path); name != "" {
+			return "worktrees:" + name
+		}
+	}
+	return ""
+}
+
+// checkTrust compares f, which may be nil, with the nearest file on record.
+// What applies without asking is recorded too, so that its loss is noticed.
+func (s Sources) checkTrust(f *file) error {
+	e := &UntrustedError{sources: s, file: f}
+	var before *file
+	passed := false // whether the search has gone beyond f
+	for _, path := range s.candidates() {
+		recorded, err := s.store().get(path)
+		if err != nil {
+			return err
+		}
+		passed = passed || f != nil && path == f.path
+		if recorded != nil && !passed {
+			e.gone = append(e.gone, path)
+		}
+		if before == nil {
+			before = recorded
+		}
+		if passed && before != nil {
+			break
+		}
+	}
+	lost := protectionsLost(before, f)
+	e.Changes = append(grants(f), lost...)
+	switch {
+	case len(e.gone) > 0:
+		e.Reason = e.gone[0] + " was trusted, and is gone"
+	case f == nil:
+		return nil
+	case before != nil && before.path != f.path:
+		e.Reason = fmt.Sprintf("%s is new, and takes the place of %s", f.path, before.path)
+	case before != nil && reflect.DeepEqual(before.config, f.config):
+		return nil
+	case len(e.Changes) == 0 || before == nil && s.File != "" || s.trustedInWorktree(f):
+		return s.store().put(f.path, f)
+	case before == nil:
+		e.Reason = f.path + " is not trusted yet"
+	default:
+		e.Reason = f.path + " has changed since it was trusted"
+	}
+	return e
+}
+
+func (s Sources) trustedInWorktree(f *file) bool {
+	name := s.sharedName(f)
+	if name == "" {
+		return false
+	}
+	twin, err := s.store().get(name)
+	return err == nil && twin != nil && reflect.DeepEqual(twin.config, f.config)
+}
+
+// grants lists the settings of f that may widen a sandbox. That is every one
+// which is not known to narrow it, so a new key needs consent by default.
+func grants(f *file) (lines []string) {
+	if f == nil {
+		return nil
+	}
+	for _, e := range f.entries {
+		narrows := slices.Contains([]string{"version", "sandbox", "sandbox.hide", "network", "network.deny"}, e.key) ||
+			e.key == "sandbox.workspace" && f.config.Sandbox.Workspace == WorkspaceReadOnly ||
+			e.key == "sandbox.backend" && f.config.Sandbox.Backend == BackendBwrap
+		if narrows || e.value == "" && slices.ContainsFunc(f.entries, func(in entry) bool { return strings.HasPrefix(in.key, e.key+".") }) {
+			continue
+		}
+		// On one line, so that blank ones cannot push a setting off the screen.
+		line := "set " + e.key + " = " + strings.Join(strings.Fields(e.value), " ")
+		if e.key == "sandbox.backend" && f.config.Sandbox.Backend == BackendNone {
+			line += " (NO SANDBOX AT ALL)"
+		}
+		lines = append(lines, printable.Line(line))
+	}
+	return lines
+}
+
+// protectionsLost lists what before narrowed and after does not.
+func protectionsLost(before, after *file) (lines []string) {
+	if before == nil {
+		return nil
+	}
+	var now Config
+	if after != nil {
+		now = after.config
+	}
+	was := before.config
+	for _, glob := range was.Sandbox.Hide {
+		if !slices.Contains(now.Sandbox.Hide, glob) {
+			lines = append(lines, fmt.Sprintf("no longer hide %q", glob))
+		}
+	}
+	for _, rule := range was.Network.Deny {
+		if !slices.Contains(now.Network.Deny, rule) {
+			lines = append(lines, fmt.Sprintf("no longer deny %q", rule))
+		}
+	}
+	if was.Sandbox.Workspace == WorkspaceReadOnly && now.Sandbox.Workspace != WorkspaceReadOnly {
+		lines = append(lines, "no longer keep the workspace read-only")
+	}
+	// Without these, the user's own file decides, and it may grant more.
+	for _, choice := range [][3]string{
+		{"agent", was.Agent, now.Agent}, {"profile", was.Profile, now.Profile}, {"backend", was.Sandbox.Backend, now.Sandbox.Backend},
+	} {
+		if choice[1] != "" && choice[2] == "" {
+			lines = append(lines, fmt.Sprintf("no longer use %s %q", choice[0], choice[1]))
+		}
+	}
+	return lines
+}
