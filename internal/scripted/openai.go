@@ -1,0 +1,135 @@
+package scripted
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strings"
+)
+
+// An openAITool is a tool, or a namespace of them.
+type openAITool struct {
+	Name     string
+	Function struct{ Name string }
+	Tools    []openAITool
+}
+
+func (t *turn) offerAll(tools []openAITool) {
+	for _, tool := range tools {
+		t.offer(tool.Name + tool.Function.Name)
+		t.offerAll(tool.Tools)
+	}
+}
+
+func responses(out *output, body []byte) error {
+	var req struct {
+		Model  string
+		Stream bool
+		Tools  []openAITool
+		Input  []struct {
+			Type, Role      string
+			Content, Output content
+			Tools           []openAITool
+		}
+	}
+	if err := json.Unmarshal(body, &req); err != nil {
+		return err
+	}
+	var t turn
+	t.offerAll(req.Tools)
+	for _, item := range req.Input {
+		t.offerAll(item.Tools)
+		if strings.HasSuffix(item.Type, "_call_output") {
+			t.results = append(t.results, item.Output.text())
+		} else if item.Role == "user" {
+			t.hear(item.Content.text())
+		}
+	}
+
+	command, answer := t.next()
+	item := object{"id": "item_" + out.id, "status": "completed"}
+	call := object{"type": "function_call", "call_id": "call_" + out.id, "name": t.tool, "arguments": encode(arguments(command))}
+	switch {
+	case command == "":
+		call = object{"type": "message", "role": "assistant", "content": []any{object{"type": "output_text", "text": answer, "annotations": []any{}}}}
+	case t.tool == "exec": // Codex's tools are called from JavaScript
+		delete(call, "arguments")
+		call["type"] = "custom_tool_call"
+		call["input"] = fmt.Sprintf("text((await tools.exec_command(%s)).output)", encode(object{"cmd": command}))
+	case t.tool == "exec_command":
+		call["arguments"] = encode(object{"cmd": command})
+	}
+	maps.Copy(item, call)
+	response := func(status string, items ...any) object {
+		return object{
+			"id": "resp_" + out.id, "object": "response", "created_at": 1, "model": req.Model, "status": status,
+			"output": append([]any{}, items...),
+			"usage":  object{"input_tokens": inputTokens, "output_tokens": outputTokens, "total_tokens": inputTokens + outputTokens},
+		}
+	}
+	if !req.Stream {
+		out.whole(response("completed", item))
+		return nil
+	}
+	out.event(object{"type": "response.created", "response": response("in_progress")})
+	if command == "" {
+		opening := maps.Clone(item)
+		opening["content"] = []any{}
+		out.event(object{"type": "response.output_item.added", "output_index": 0, "item": opening})
+		out.event(object{"type": "response.output_text.delta", "item_id": item["id"], "output_index": 0, "content_index": 0, "delta": answer})
+	} else {
+		out.event(object{"type": "response.output_item.added", "output_index": 0, "item": item})
+	}
+	out.event(object{"type": "response.output_item.done", "output_index": 0, "item": item})
+	out.event(object{"type": "response.completed", "response": response("completed", item)})
+	return nil
+}
+
+func chat(out *output, body []byte) error {
+	var req struct {
+		Model    string
+		Stream   bool
+		Tools    []openAITool
+		Messages []struct {
+			Role    string
+			Content content
+		}
+	}
+	if err := json.Unmarshal(body, &req); err != nil {
+		return err
+	}
+	var t turn
+	t.offerAll(req.Tools)
+	for _, m := range req.Messages {
+		switch m.Role {
+		case "tool":
+			t.results = append(t.results, m.Content.text())
+		case "user":
+			t.hear(m.Content.text())
+		}
+	}
+
+	command, answer := t.next()
+	finish, message := "stop", object{"role": "assistant", "content": answer}
+	if command != "" {
+		finish = "tool_calls"
+		message["tool_calls"] = []any{object{
+			"index": 0, "id": "call_" + out.id, "type": "function",
+			"function": object{"name": t.tool, "arguments": encode(arguments(command))},
+		}}
+	}
+	reply := func(kind, field string) object {
+		return object{
+			"id": "chatcmpl-" + out.id, "object": kind, "created": 1, "model": req.Model,
+			"choices": []any{object{"index": 0, field: message, "finish_reason": finish}},
+			"usage":   object{"prompt_tokens": inputTokens, "completion_tokens": outputTokens, "total_tokens": inputTokens + outputTokens},
+		}
+	}
+	if !req.Stream {
+		out.whole(reply("chat.completion", "message"))
+		return nil
+	}
+	out.event(reply("chat.completion.chunk", "delta"))
+	fmt.Fprint(out.w, "data: [DONE]\n\n")
+	return nil
+}
