@@ -61,23 +61,30 @@ func readMessage(r io.Reader, message any, limit int) error {
 
 var longAgo = time.Unix(1, 0)
 
-// Join copies between two connections until both directions end, and passes
-// on a half-close.
+// Join copies between two connections until both directions end.
 func Join(a, b net.Conn) {
 	var wg sync.WaitGroup
-	pour := func(dst, src net.Conn) {
-		_, err := io.Copy(dst, src)
-		if half, ok := dst.(interface{ CloseWrite() error }); ok && err == nil {
-			_ = half.CloseWrite()
-			return
-		}
-		// A stream's Close does not interrupt its reader; a deadline does.
-		for _, conn := range []net.Conn{dst, src} {
-			_ = conn.SetDeadline(longAgo)
-			conn.Close()
-		}
-	}
-	wg.Go(func() { pour(a, b) })
-	pour(b, a)
+	wg.Go(func() { Pour(a, b) })
+	Pour(b, a)
 	wg.Wait()
+}
+
+// Pour is one direction of Join. It passes on a half-close, and after a failure
+// ends both directions.
+func Pour(dst, src net.Conn) {
+	_, err := io.Copy(dst, src)
+	if half, ok := dst.(interface{ CloseWrite() error }); ok && err == nil {
+		_ = half.CloseWrite()
+		return
+	}
+	Sever(dst, src)
+}
+
+// Sever closes connections and interrupts their readers, which a stream's Close
+// alone does not.
+func Sever(conns ...net.Conn) {
+	for _, conn := range conns {
+		_ = conn.SetDeadline(longAgo)
+		conn.Close()
+	}
 }

@@ -9,9 +9,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
-
 	"paddock/internal/hint"
+	"paddock/internal/statefile"
 )
 
 const recordVersion = 1
@@ -57,14 +56,7 @@ func (s store) get(name string) (*file, error) {
 }
 
 func (s store) put(name string, f *file) error {
-	data, err := json.Marshal(record{recordVersion, name, f.text})
-	if err == nil {
-		err = os.MkdirAll(string(s), 0o700)
-	}
-	if err == nil {
-		err = renameio.WriteFile(s.path(name), data, 0o600, renameio.WithTempDir(string(s)))
-	}
-	if err != nil {
+	if err := statefile.WriteJSON(s.path(name), record{recordVersion, name, f.text}); err != nil {
 		return fmt.Errorf("recording the trust in %s: %w", f.path, err)
 	}
 	return nil

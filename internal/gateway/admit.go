@@ -1,0 +1,148 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"paddock/internal/gateway/rule"
+)
+
+// A destination has a host as rule.Host spells it. Port 0 is a lookup.
+type destination struct {
+	host string
+	port uint16
+}
+
+func (d destination) String() string { return net.JoinHostPort(d.host, strconv.Itoa(int(d.port))) }
+
+// A Refusal is the gateway's no.
+type Refusal struct {
+	Reason string
+	Fix    string // the rule that would allow it, if one would
+
+	to destination
+}
+
+func (r *Refusal) Error() string {
+	text := fmt.Sprintf("paddock refused %s: %s.", r.to, r.Reason)
+	if r.Fix != "" {
+		text += " The user can allow it, outside the sandbox, with: paddock net allow " + r.Fix
+	}
+	return text
+}
+
+// A pass is leave to reach a destination: through the user's proxy, or at one
+// of the addresses that were checked.
+type pass struct {
+	to        destination
+	addresses []netip.Addr
+	proxy     *url.URL
+}
+
+type passKey struct{}
+
+func passOf(ctx context.Context) pass { return ctx.Value(passKey{}).(pass) }
+
+// admit decides an attempt and logs it. If e names a rule already, the user
+// chose the destination as a model's upstream, and only a denial stops it.
+func (g *Gateway) admit(ctx context.Context, e Entry, scheme string, to destination) (pass, error) {
+	chosen := e.Rule != ""
+	v := verdict{e.Rule, nil}
+	if chosen {
+		v.refusal = g.opts.Policy.denial(to)
+	} else {
+		v = g.opts.Policy.decide(to)
+	}
+	e.Rule = ""
+	if v.refusal != nil {
+		return pass{}, g.refuse(e, to, v.refusal)
+	}
+	p, lookupErr := g.locate(ctx, scheme, to)
+	var refusal *Refusal
+	p.addresses = slices.DeleteFunc(p.addresses, func(addr netip.Addr) bool {
+		r := g.checkAddress(to, addr, chosen)
+		if r != nil {
+			refusal = r
+		}
+		return r != nil
+	})
+	// A proxy picks the address itself, so there one bad address is too many.
+	if refusal != nil && (len(p.addresses) == 0 || p.proxy != nil) {
+		return pass{}, g.refuse(e, to, refusal)
+	}
+	e.Host, e.Port, e.Allowed, e.Rule = to.host, to.port, true, v.rule
+	if err := g.opts.Log.write(e); err != nil {
+		return pass{}, g.refuse(Entry{Via: e.Via}, to, &Refusal{Reason: "it cannot be logged: " + err.Error()})
+	}
+	return p, lookupErr
+}
+
+// locate finds the way to a destination, with one lookup at most.
+func (g *Gateway) locate(ctx context.Context, scheme string, to destination) (p pass, err error) {
+	p.to = to
+	addr, fixed := g.opts.Hosts[to.host]
+	if !fixed && to.host == rule.HostLoopback {
+		p.addresses = []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
+		return p, nil
+	}
+	if fixed {
+		p.addresses = []netip.Addr{addr}
+		return p, nil
+	}
+	if g.opts.Network.Proxy != nil {
+		if p.proxy, err = g.opts.Network.Proxy(&url.URL{Scheme: scheme, Host: to.String()}); err != nil {
+			return p, err
+		}
+	}
+	if addr, err := netip.ParseAddr(to.host); err == nil {
+		p.addresses = []netip.Addr{addr}
+		return p, nil
+	}
+	// Behind a proxy, outside names often do not resolve here at all.
+	timeout := dialTimeout
+	if p.proxy != nil {
+		timeout = 2 * time.Second
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if p.addresses, err = g.opts.Network.Lookup(ctx, "ip", to.host); p.proxy != nil {
+		err = nil
+	}
+	return p, err
+}
+
+// checkAddress judges an address that an allowed destination leads to.
+func (g *Gateway) checkAddress(to destination, addr netip.Addr, chosen bool) *Refusal {
+	addr = embedded(addr)
+	at := destination{addr.String(), to.port}
+	if refusal := g.opts.Policy.denial(at); refusal != nil {
+		return refusal
+	}
+	if forbidden(addr) {
+		return &Refusal{Reason: addr.String() + " is a link-local or special address, which never passes"}
+	}
+	if chosen || !private(addr) && !g.own(addr) {
+		return nil
+	}
+	for _, named := range []destination{to, at} {
+		if _, ok := g.opts.Policy.allowing(named, true); ok {
+			return nil
+		}
+	}
+	return &Refusal{Reason: "a private address needs an exact rule", Fix: rule.For(to.host, to.port).String()}
+}
+
+// own reports whether addr leads to the host itself, although it is public.
+func (g *Gateway) own(addr netip.Addr) bool {
+	all, err := g.opts.Network.Own()
+	return err != nil || slices.ContainsFunc(all, func(a net.Addr) bool {
+		n, ok := a.(*net.IPNet)
+		return ok && n.IP.Equal(addr.AsSlice())
+	})
+}

@@ -1,0 +1,154 @@
+package gateway
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+	"golang.org/x/net/proxy"
+)
+
+const (
+	dialTimeout = 30 * time.Second
+	headStart   = 250 * time.Millisecond // of one address over the next
+)
+
+// HostNetwork returns the real network, with the proxy that the user's
+// variables name.
+func HostNetwork(getenv func(string) string) Network {
+	either := func(upper, lower string) string { return cmp.Or(getenv(upper), getenv(lower)) }
+	all := either("ALL_PROXY", "all_proxy")
+	proxies := httpproxy.Config{
+		HTTPProxy:  cmp.Or(either("HTTP_PROXY", "http_proxy"), all),
+		HTTPSProxy: cmp.Or(either("HTTPS_PROXY", "https_proxy"), all),
+		NoProxy:    either("NO_PROXY", "no_proxy"),
+	}
+	return Network{
+		Dial: new(net.Dialer).DialContext, Lookup: net.DefaultResolver.LookupNetIP,
+		Own: net.InterfaceAddrs, Proxy: proxies.ProxyFunc(),
+	}
+}
+
+func (g *Gateway) dialAddress(ctx context.Context, address string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	return g.opts.Network.Dial(ctx, "tcp", address)
+}
+
+// dial connects where a pass leads.
+func (g *Gateway) dial(ctx context.Context, p pass) (net.Conn, error) {
+	if p.proxy == nil {
+		return g.dialAny(ctx, p)
+	}
+	conn, err := g.dialThrough(ctx, p.proxy, p.to.String())
+	if err != nil {
+		return nil, fmt.Errorf("through the proxy %s: %w", p.proxy.Host, err)
+	}
+	return conn, nil
+}
+
+// dialAny does not wait out an address that stays silent, as those of a broken
+// IPv6 route do.
+func (g *Gateway) dialAny(ctx context.Context, p pass) (net.Conn, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	type attempt struct {
+		conn net.Conn
+		err  error
+	}
+	results := make(chan attempt)
+	err := errors.New("it has no address")
+	for rest, pending := p.addresses, 0; len(rest) > 0 || pending > 0; {
+		var next <-chan time.Time
+		if len(rest) > 0 {
+			address := netip.AddrPortFrom(rest[0].Unmap(), p.to.port).String()
+			rest, pending, next = rest[1:], pending+1, time.After(headStart)
+			go func() {
+				conn, err := g.dialAddress(ctx, address)
+				select {
+				case results <- attempt{conn, err}:
+				case <-ctx.Done():
+					if err == nil {
+						conn.Close()
+					}
+				}
+			}()
+		}
+		select {
+		case a := <-results:
+			if pending, err = pending-1, a.err; err == nil {
+				return a.conn, nil
+			}
+		case <-next:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	return nil, err
+}
+
+// dialThrough asks the user's proxy for a tunnel to target.
+func (g *Gateway) dialThrough(ctx context.Context, via *url.URL, target string) (_ net.Conn, err error) {
+	port := cmp.Or(via.Port(), map[string]string{"http": "80", "https": "443"}[via.Scheme], "1080")
+	conn, err := g.dialAddress(ctx, net.JoinHostPort(via.Hostname(), port))
+	if err != nil {
+		return nil, err
+	}
+	_ = conn.SetDeadline(time.Now().Add(dialTimeout))
+	switch via.Scheme {
+	case "https":
+		conn = tls.Client(conn, &tls.Config{ServerName: via.Hostname(), RootCAs: g.opts.Network.Roots})
+		fallthrough
+	case "http":
+		err = connect(conn, via.User, target)
+	default:
+		var socks proxy.Dialer
+		if socks, err = proxy.FromURL(via, dialled{conn}); err == nil {
+			_, err = socks.Dial("tcp", target)
+		}
+	}
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, conn.SetDeadline(time.Time{})
+}
+
+type dialled struct{ conn net.Conn }
+
+func (d dialled) Dial(string, string) (net.Conn, error) { return d.conn, nil }
+
+func connect(conn net.Conn, user *url.Userinfo, target string) error {
+	req := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: target}, Host: target, Header: http.Header{}}
+	if user != nil {
+		password, _ := user.Password()
+		req.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+	}
+	if err := req.Write(conn); err != nil {
+		return err
+	}
+	resp, err := http.ReadResponse(bufio.NewReader(trickle{io.LimitReader(conn, maxHeader)}), req)
+	if err != nil {
+		return err
+	}
+	if resp.StatusCode != http.StatusOK {
+		return fmt.Errorf("it answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
+	}
+	return nil
+}
+
+// A trickle reads byte by byte, so that a buffer takes nothing past a header.
+type trickle struct{ io.Reader }
+
+func (t trickle) Read(p []byte) (int, error) { return t.Reader.Read(p[:min(len(p), 1)]) }
