@@ -3,16 +3,12 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
-	"syscall"
 
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"paddock/internal/hint"
+	"paddock/internal/host"
 )
 
 const (
@@ -29,32 +25,11 @@ type file struct {
 }
 
 func readFile(path string) (*file, error) {
-	text, err := readText(path)
+	text, err := host.ReadText(path, maxFileSize)
 	if err != nil {
 		return nil, hint.Wrap(fmt.Errorf("reading the config: %w", err), "make it a plain file of at most %d KiB", maxFileSize>>10)
 	}
 	return parse(path, text)
-}
-
-// readText does not hang on a FIFO or a device that a sandbox left at path.
-func readText(path string) (string, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		return "", fmt.Errorf("%s is not a plain file", path)
-	}
-	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
-	if err != nil {
-		return "", err
-	}
-	if len(data) > maxFileSize {
-		return "", fmt.Errorf("%s is too large", path)
-	}
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
-	return text, err
 }
 
 func parse(path, text string) (*file, error) {

@@ -132,7 +132,9 @@ func TestASecretGoesOnlyWhereItBelongs(t *testing.T) {
 	o := newOutside(t, "@all")
 	received := o.withKeys()
 	o.start()
-	basic := func(password string) string { return "Basic " + base64.StdEncoding.EncodeToString([]byte("x:"+password)) }
+	basic := func(password string) string {
+		return "Basic " + base64.StdEncoding.EncodeToString([]byte("x:"+password))
+	}
 	for _, c := range []struct{ target, sent, want string }{
 		{"https://api.test/?q=" + placeholder, "token " + placeholder, "token " + realKey},
 		{"https://api.test/", basic(placeholder), basic(realKey)},

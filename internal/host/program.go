@@ -30,6 +30,22 @@ func (u *User) Trusts(path string) bool {
 	return true
 }
 
+// WasWorkspace reports whether path lies in a project in which a sandbox has
+// run. A home folder that was once forced to be a workspace does not count.
+func (u *User) WasWorkspace(path string) bool {
+	for dir := path; !Within(dir, u.Home); dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(u.HomesDir(dir)); err == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// runs reports whether a program that was found by its name may run on the host.
+func (u *User) runs(path string) bool {
+	return u.Trusts(path) && !slices.ContainsFunc(Route(path), u.WasWorkspace)
+}
+
 // Path returns the absolute folders on PATH, in order and each once.
 func (u *User) Path() []string {
 	var dirs []string
@@ -45,7 +61,7 @@ func (u *User) Path() []string {
 func (u *User) LookPath(name string) (string, error) {
 	for _, dir := range u.Path() {
 		path := filepath.Join(dir, name)
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 && u.Trusts(path) {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 && u.runs(path) {
 			return path, nil
 		}
 	}
@@ -65,7 +81,7 @@ func (u *User) Command(ctx context.Context, name string, args ...string) (*exec.
 		return nil, fmt.Errorf("%s is not run on the host, because a sandbox can change it", path)
 	}
 	env := u.Env()
-	env["PATH"] = strings.Join(slices.DeleteFunc(u.Path(), func(dir string) bool { return !u.Trusts(dir) }), ":")
+	env["PATH"] = strings.Join(slices.DeleteFunc(u.Path(), func(dir string) bool { return !u.runs(dir) }), ":")
 	cmd := exec.CommandContext(ctx, path, args...)
 	cmd.Dir = "/"
 	cmd.WaitDelay = time.Second

@@ -73,6 +73,9 @@ func (u *User) ProjectDir(root string) string {
 	return filepath.Join(u.StateDir(), "projects", fmt.Sprintf("%.40s-%x", filepath.Base(root), sum[:10]))
 }
 
+// HomesDir holds the homes of the project at root, one for each profile.
+func (u *User) HomesDir(root string) string { return filepath.Join(u.ProjectDir(root), "homes") }
+
 func (u *User) xdg(variable, fallback string) string {
 	base := u.env[variable]
 	if !filepath.IsAbs(base) {

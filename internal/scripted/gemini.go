@@ -12,7 +12,9 @@ func gemini(out *output, body []byte, stream bool) error {
 			Role  string
 			Parts []struct {
 				Text             string
-				FunctionResponse *struct{ Response struct{ Output, Error string } }
+				FunctionResponse *struct {
+					Response struct{ Output, Error string }
+				}
 			}
 		}
 		GenerationConfig struct{ ResponseJSONSchema *schema }
