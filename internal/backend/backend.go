@@ -52,6 +52,7 @@ type Mount struct {
 	Source   string // with no symlink in it, so that none can be swapped in
 	Target   string
 	Writable bool
+	Own      bool // made for this sandbox, so that hiding a folder above Source leaves it
 }
 
 // A File is made for one sandbox, read-only and outside any Mount.
@@ -89,7 +90,7 @@ func (s Spec) Inside(guards []Guard) []Guard {
 			switch {
 			case host.Within(m.Source, g.Path):
 				at.Path = filepath.Join(m.Target, g.Path[len(m.Source):])
-			case g.Kind == Hide && host.Within(g.Path, m.Source):
+			case g.Kind == Hide && host.Within(g.Path, m.Source) && !m.Own:
 				at.Path = m.Target
 			default:
 				continue

@@ -1,5 +1,3 @@
-// Package workspace decides how a project appears in a sandbox, and keeps what
-// the host runs by itself out of the workload's reach.
 package workspace
 
 import (
@@ -13,9 +11,30 @@ import (
 // else dir itself. A home folder kept in git does not count.
 func Root(u *host.User, dir string) string {
 	for at := dir; !host.Within(at, u.Home); at = filepath.Dir(at) {
-		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
+		if exists(filepath.Join(at, ".git")) {
 			return at
 		}
 	}
 	return dir
+}
+
+// SharedName returns the name that a file has in common with the same file in
+// the other worktrees of its repository, or "".
+func SharedName(u *host.User, path string) string {
+	root := Root(u, filepath.Dir(path))
+	r, ok := findRepo(root)
+	if !ok || !r.linked && !host.Within(root, r.common) {
+		return ""
+	}
+	return r.common + ":" + path[len(root):]
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func isDir(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
 }

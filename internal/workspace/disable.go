@@ -1,0 +1,151 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"paddock/internal/host"
+)
+
+// disabledSuffix ends the name of what was disabled. Nothing is deleted, since
+// it may have been the user's own.
+const disabledSuffix = ".paddock-disabled"
+
+// within opens the writable folder that holds path, so that no symlink can lead
+// a change out of it.
+func (r *run) within(path string, use func(root *os.Root, name string) error) error {
+	i := slices.IndexFunc(r.Roots, func(root string) bool { return host.Within(root, path) })
+	if i < 0 {
+		return fmt.Errorf("%s is outside the workspace", path)
+	}
+	root, err := os.OpenRoot(r.Roots[i])
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	name, _ := filepath.Rel(r.Roots[i], path)
+	return use(root, name)
+}
+
+// unseal gives the user back a folder whose mode was set to keep them out.
+func (r *run) unseal(dir string) error {
+	return r.within(dir, func(root *os.Root, name string) error {
+		info, err := root.Lstat(name)
+		if err != nil {
+			return err
+		}
+		return root.Chmod(name, info.Mode()|0o700)
+	})
+}
+
+// setAside renames path, and returns its new name.
+func (r *run) setAside(path string) (string, error) {
+	aside := path + disabledSuffix
+	for n := 2; exists(aside); n++ {
+		aside = fmt.Sprint(path, disabledSuffix, "-", n)
+	}
+	rename := func(root *os.Root, name string) error { return root.Rename(name, name+aside[len(path):]) }
+	err := r.within(path, rename)
+	if errors.Is(err, fs.ErrPermission) && r.unseal(filepath.Dir(path)) == nil {
+		err = r.within(path, rename)
+	}
+	if err != nil {
+		return "", fmt.Errorf("disabling %s, which git on the host would obey: %w", path, err)
+	}
+	return aside, nil
+}
+
+func (r *run) disable(path string) error {
+	aside, err := r.setAside(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err == nil {
+		r.opts.Notify(fmt.Sprintf("disabled %s, which git on the host would obey; it is now %s", r.short(path), filepath.Base(aside)))
+	}
+	return err
+}
+
+// defuse leaves only the harmless settings in a git config.
+func (r *run) defuse(ctx context.Context, path string) error {
+	var data []byte
+	err := r.within(path, func(root *os.Root, name string) (err error) {
+		data, err = readIn(root, name, maxConfig)
+		return err
+	})
+	var all []setting
+	if err == nil {
+		all, err = parseConfig(ctx, r.opts.User, data)
+	}
+	if errors.Is(err, exec.ErrNotFound) {
+		return nil // there is no git to obey it
+	}
+	if err != nil {
+		return r.disable(path)
+	}
+	var kept []setting
+	var dropped []string
+	for _, s := range all {
+		if r.harmless(s, filepath.Dir(path)) {
+			kept = append(kept, s)
+		} else {
+			dropped = append(dropped, s.Key)
+		}
+	}
+	if len(dropped) == 0 {
+		return nil
+	}
+	aside, err := r.setAside(path)
+	if err != nil {
+		return err
+	}
+	r.opts.Notify(fmt.Sprintf("disabled %s in %s, which git on the host would obey; the whole file is kept as %s",
+		brief(dropped), r.short(path), filepath.Base(aside)))
+	return r.within(path, func(root *os.Root, name string) error {
+		f, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+		if err != nil {
+			return err
+		}
+		_, err = f.WriteString(renderConfig(kept))
+		return errors.Join(err, f.Close())
+	})
+}
+
+// readIn reads a plain file that a sandbox wrote. A symlink is not one.
+func readIn(root *os.Root, name string, limit int64) ([]byte, error) {
+	if info, err := root.Lstat(name); err != nil || !info.Mode().IsRegular() || info.Size() > limit {
+		return nil, errors.Join(err, fmt.Errorf("%s is not a plain file of a usual size", name))
+	}
+	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, limit))
+}
+
+// springTraps disables each trap that has appeared.
+func (r *run) springTraps(ctx context.Context) error {
+	var errs []error
+	for _, path := range r.Traps {
+		route := host.Route(path)
+		switch {
+		case route[0] != path:
+			errs = append(errs, r.disable(route[0])) // a new symlink on the way to it
+		case !exists(path):
+		case filepath.Base(path) == "config.worktree":
+			errs = append(errs, r.defuse(ctx, path)) // git sparse-checkout makes one
+		default:
+			errs = append(errs, r.disable(path))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,93 @@
+package workspace
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"paddock/internal/backend"
+	"paddock/internal/host"
+)
+
+// autoRun is what programs on the host obey by themselves when they find it in
+// a project.
+var autoRun = []string{
+	"paddock.toml",
+	".envrc", ".direnv", "mise.toml", ".mise.toml", // shells
+	".vscode", ".idea", ".zed", ".cursor", ".devcontainer", ".devcontainer.json", // editors
+	".husky", ".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", "lefthook-local.yml", // git's hooks
+	".claude/settings.json", ".claude/settings.local.json", ".claude/hooks", ".mcp.json", // agents
+	".codex", ".gemini", ".opencode", "opencode.json", "opencode.jsonc", ".vibe", ".github/hooks", ".github/copilot",
+}
+
+func (w *Workspace) protectAll(ctx context.Context) error {
+	for _, path := range w.opts.Protect {
+		w.protect(path)
+	}
+	bases := slices.Clone(w.run.Roots)
+	for dir := w.opts.Dir; dir != w.opts.Root; dir = filepath.Dir(dir) {
+		bases = append(bases, dir)
+	}
+	for _, base := range bases {
+		for _, name := range autoRun {
+			if path := filepath.Join(base, name); exists(path) {
+				w.protect(path)
+				if !exists(host.Resolve(path)) {
+					w.trap(host.Resolve(path)) // a dangling symlink
+				}
+			}
+		}
+	}
+	return w.protectRepos(ctx)
+}
+
+// protect makes a path read-only, with all that decides what it means: the
+// symlinks on the way, and where those in a folder lead.
+func (w *Workspace) protect(path string) {
+	real := w.protectLinks(path)
+	if _, done := w.guards[real]; done || slices.Contains(w.run.Roots, real) && real != path {
+		return
+	}
+	w.readOnly(real)
+	if !isDir(real) || !w.run.writable(real) {
+		return
+	}
+	entries, _ := os.ReadDir(real)
+	for _, e := range entries {
+		if e.Type() == os.ModeSymlink {
+			if target := w.protectLinks(filepath.Join(real, e.Name())); !isDir(target) {
+				w.readOnly(target)
+			}
+		}
+	}
+}
+
+// protectLinks guards the symlinks that lead to path, and returns where it is.
+func (w *Workspace) protectLinks(path string) string {
+	route := host.Route(path)
+	for _, link := range route[:len(route)-1] {
+		w.readOnly(link)
+	}
+	return route[len(route)-1]
+}
+
+func (w *Workspace) readOnly(path string) {
+	if w.run.writable(path) && exists(path) {
+		w.guard(backend.Guard{Path: path, Kind: backend.ReadOnly})
+	}
+}
+
+// control protects a path that git obeys, whether or not it exists yet.
+func (w *Workspace) control(path string) {
+	w.protect(path)
+	if real := host.Resolve(path); !exists(real) {
+		w.trap(real)
+	}
+}
+
+func (w *Workspace) trap(path string) {
+	if w.run.writable(path) && !slices.Contains(w.run.Traps, path) {
+		w.run.Traps = append(w.run.Traps, path)
+	}
+}
