@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"paddock/internal/agent"
 	"paddock/internal/config"
 	"paddock/internal/host"
 	"paddock/internal/sandbox"
@@ -15,14 +16,20 @@ type settings struct {
 	dir, file          string
 	layer              config.Config
 	mounts, env, hosts []string
+	noProject          bool // for a command that is about the user alone
 }
 
 // addProjectFlags adds the flags that say which project is meant.
 func (s *settings) addProjectFlags(cmd *cobra.Command) {
-	f := cmd.Flags()
-	f.StringVarP(&s.dir, "dir", "C", "", "work as if started in `DIR`")
-	f.StringVar(&s.file, "config", "", "read `FILE` in place of the project's paddock.toml")
+	s.addDirFlag(cmd)
+	cmd.Flags().StringVar(&s.file, "config", "", "read `FILE` in place of the project's paddock.toml")
 }
+
+func (s *settings) addDirFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&s.dir, "dir", "C", "", "work as if started in `DIR`")
+}
+
+func addJSONFlag(cmd *cobra.Command, on *bool) { cmd.Flags().BoolVar(on, "json", false, "print JSON") }
 
 // addProfileFlags adds the flags that say which profile is meant.
 func (s *settings) addProfileFlags(cmd *cobra.Command) {
@@ -59,6 +66,18 @@ func (s *settings) project() (sandbox.Project, error) {
 	return p, nil
 }
 
+// loadWith is load, with the agent that args names, if it names one.
+func (s *settings) loadWith(args []string) (sandbox.Options, error) {
+	opts, err := s.load()
+	if err != nil || len(args) == 0 {
+		return opts, err
+	}
+	if opts.Agent, err = agent.Choose(opts.Agents(), args[0]); err != nil {
+		return opts, usageError{err}
+	}
+	return opts, nil
+}
+
 // load returns the project and its merged configuration.
 func (s *settings) load() (sandbox.Options, error) {
 	p, err := s.project()
@@ -79,7 +98,12 @@ func (s *settings) load() (sandbox.Options, error) {
 	if err := errors.Join(errs...); err != nil {
 		return sandbox.Options{}, usageError{err}
 	}
-	cfg, err := loadConfig(p.Sources(s.file, layer))
+	if layer.ProfileDir != "" {
+		layer.ProfileDir = config.Abs(p.Dir, p.User.Expand(layer.ProfileDir))
+	}
+	sources := p.Sources(s.file, layer)
+	sources.NoProject = s.noProject
+	cfg, err := loadConfig(sources)
 	if err != nil {
 		return sandbox.Options{}, usageError{err}
 	}

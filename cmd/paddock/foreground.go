@@ -17,8 +17,9 @@ import (
 const hangUpGrace = 2 * time.Second
 
 // runForeground starts a sandbox, runs a command in it as though that were this
-// process, and ends the sandbox.
-func runForeground(ctx context.Context, opts sandbox.Options, command func(*sandbox.Sandbox) []string) error {
+// process, and ends the sandbox. With no args it runs a shell. If the command
+// succeeds and then is not nil, then has the sandbox before it ends.
+func runForeground(ctx context.Context, opts sandbox.Options, args []string, then func(*sandbox.Sandbox) error) error {
 	// Caught from the start, so that an early Ctrl-C still cleans up.
 	signals := make(chan os.Signal, 16)
 	for _, sig := range []os.Signal{
@@ -37,8 +38,15 @@ func runForeground(ctx context.Context, opts sandbox.Options, command func(*sand
 	if err != nil {
 		return err
 	}
-	status, err := attach(box, command(box), signals)
+	if len(args) == 0 {
+		args = box.Shell()
+	}
+	status, err := attach(box, args, signals)
+	if then != nil && status == 0 && err == nil {
+		err = then(box)
+	}
 	closeErr := box.Close()
+	summarise(box.Refusals(), opts.Project)
 	if failed, ok := errors.AsType[*channel.StartError](err); ok {
 		say(failed.Error())
 		err = nil
@@ -46,7 +54,7 @@ func runForeground(ctx context.Context, opts sandbox.Options, command func(*sand
 	if closeErr != nil {
 		return closeErr
 	}
-	if err != nil {
+	if err != nil || status == 0 {
 		return err
 	}
 	return exitStatus(status)

@@ -24,14 +24,16 @@ const wrapsWorkload = "wraps-workload"
 
 func main() {
 	sandbox.PlayRole()
+	playDemoAgent()
+	cobra.EnableCommandSorting = false
 	cmd, err := newRoot().ExecuteC()
 	os.Exit(report(cmd, err))
 }
 
 func newRoot() *cobra.Command {
 	root := group("paddock", "Run coding agents in a sandbox, with their keys and the network held outside",
-		newSh(),
-		newTrust(),
+		newRun(), newSh(), newNet(),
+		newAgents(), newLogin(), newProfile(), newTrust(), newDoctor(), newDemo(),
 	)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.DisableDefaultCmd = true

@@ -1,10 +1,6 @@
 package main
 
-import (
-	"github.com/spf13/cobra"
-
-	"paddock/internal/sandbox"
-)
+import "github.com/spf13/cobra"
 
 func newSh() *cobra.Command {
 	var s settings
@@ -18,12 +14,7 @@ func newSh() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return runForeground(cmd.Context(), opts, func(box *sandbox.Sandbox) []string {
-				if len(args) == 0 {
-					return box.Shell()
-				}
-				return args
-			})
+			return runForeground(cmd.Context(), opts, args, nil)
 		},
 	}
 	cmd.Flags().SetInterspersed(false)

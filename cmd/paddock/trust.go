@@ -2,9 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -86,22 +83,8 @@ func loadConfig(sources config.Sources) (*config.Config, error) {
 
 func askTrust(untrusted *config.UntrustedError) error {
 	say(untrusted.Error())
-	if answer := strings.ToLower(ask("Trust this? [y/N] ")); answer != "y" && answer != "yes" {
+	if !confirm("Trust this?") {
 		return hint.Wrap(errors.New("not trusted, so nothing was started"), "%s", untrusted.Hint())
 	}
 	return untrusted.Trust()
-}
-
-func canAsk() bool { return isTerminal(os.Stdin) && isTerminal(os.Stderr) }
-
-// ask returns the user's answer. It reads no further than their Enter, as what
-// follows is the workload's.
-func ask(question string) string {
-	fmt.Fprint(os.Stderr, question)
-	var answer []byte
-	for b := []byte{0}; ; answer = append(answer, b[0]) {
-		if _, err := os.Stdin.Read(b); err != nil || b[0] == '\n' {
-			return strings.TrimSpace(string(answer))
-		}
-	}
 }

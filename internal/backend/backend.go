@@ -34,7 +34,8 @@ type Guest interface {
 	// replaced or created after the start.
 	Guard(ctx context.Context, guards []Guard) error
 
-	// Close closes the link, and returns once nothing runs inside.
+	// Close closes the link, and returns once nothing runs inside. It may be
+	// called again.
 	Close() error
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"paddock/internal/gateway/rule"
 	"paddock/internal/hint"
 )
 
@@ -36,17 +37,28 @@ func (c *Config) check() *badValue {
 			note("sandbox.hide", hint.Wrap(fmt.Errorf("%q is not a glob", glob), `write it like ".env" or "**/*.pem"`))
 		}
 	}
+	_, err := rule.ParseAll(c.Network.Allow)
+	note("network.allow", err)
+	_, err = rule.ParseAll(c.Network.Deny)
+	note("network.deny", err)
 	for _, name := range slices.Sorted(maps.Keys(c.Secrets)) {
 		note("secrets."+name, c.Secrets[name].check(name))
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Agents)) {
 		note("agents."+name, checkName(name))
+		key, err := c.Agents[name].Check()
+		note("agents."+name+"."+key, err)
 	}
 	return first
 }
 
 func (s Secret) check(name string) error {
+	hosts, err := rule.ParseAll(s.Hosts)
 	switch {
+	case err != nil:
+		return err
+	case slices.ContainsFunc(hosts, func(r rule.Rule) bool { return r.Preset != "" || r.Port == 80 }):
+		return hint.Wrap(errors.New("a secret goes only to hosts that are named, over HTTPS"), `write them like hosts = ["api.github.com"]`)
 	case !isVariable(name):
 		return hint.Wrap(fmt.Errorf("%q is not a variable's name", name), "name the secret like GITHUB_TOKEN")
 	case s.Env != "" && !isVariable(s.Env):

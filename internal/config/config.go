@@ -45,9 +45,8 @@ type Config struct {
 	Hosts          map[string]netip.Addr `toml:"-"`
 	ForceWorkspace bool                  `toml:"-"` // accept / or the home folder
 
-	// The files in force, if they exist.
-	UserFile    string `toml:"-"`
-	ProjectFile string `toml:"-"`
+	Files       []string `toml:"-"` // all that are in force
+	ProjectFile string   `toml:"-"` // one of them, if the project has one
 }
 
 // Sandbox is the table [sandbox].

@@ -3,12 +3,14 @@ package config
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"paddock/internal/hint"
 	"paddock/internal/host"
+	"paddock/internal/recipe"
 )
 
 const (
@@ -25,26 +27,60 @@ type file struct {
 }
 
 func readFile(path string) (*file, error) {
-	text, err := host.ReadText(path, maxFileSize)
+	text, err := readText(path)
 	if err != nil {
-		return nil, hint.Wrap(fmt.Errorf("reading the config: %w", err), "make it a plain file of at most %d KiB", maxFileSize>>10)
+		return nil, err
 	}
 	return parse(path, text)
 }
 
+func readText(path string) (string, error) {
+	text, err := host.ReadText(path, maxFileSize)
+	if err != nil {
+		return "", hint.Wrap(fmt.Errorf("reading the config: %w", err), "make it a plain file of at most %d KiB", maxFileSize>>10)
+	}
+	return text, nil
+}
+
 func parse(path, text string) (*file, error) {
 	f := &file{path: path, text: text}
+	if err := f.decode(&f.config); err != nil {
+		return nil, err
+	}
+	if err := f.check(); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// readRecipe reads a recipe.toml as the table [agents.NAME] that it stands for.
+func readRecipe(path string) (f *file, err error) {
+	f = &file{path: path}
+	name := filepath.Base(filepath.Dir(path))
+	var r recipe.Recipe
+	if f.text, err = readText(path); err != nil {
+		return nil, err
+	}
+	if err := f.decode(&r, "agents", name); err != nil {
+		return nil, err
+	}
+	f.config.Agents = map[string]recipe.Recipe{name: r}
+	return f, f.check()
+}
+
+// decode reads the file into a value that stands at table in Config.
+func (f *file) decode(into any, table ...string) error {
 	// The version comes first: a newer file's keys would only confuse.
 	var head struct {
 		Version int `toml:"version"`
 	}
-	if err := toml.Unmarshal([]byte(text), &head); err != nil {
-		return nil, f.decodeError(err)
+	if err := toml.Unmarshal([]byte(f.text), &head); err != nil {
+		return f.decodeError(err)
 	}
-	f.entries = scan(text)
+	f.entries = scan(f.text, table)
 	if head.Version > formatVersion {
 		err := fmt.Errorf("this paddock reads format %d, and the file has %d", formatVersion, head.Version)
-		return nil, f.errorAt("version", hint.Wrap(err, "upgrade paddock"))
+		return f.errorAt("version", hint.Wrap(err, "upgrade paddock"))
 	}
 	seen := map[string]bool{}
 	for _, e := range f.entries {
@@ -52,17 +88,21 @@ func parse(path, text string) (*file, error) {
 			e.err = hint.Wrap(fmt.Errorf("%s is set twice", e.key), "keep one; letter case does not count in keys")
 		}
 		if e.err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", path, e.line, e.err)
+			return fmt.Errorf("%s:%d: %w", f.path, e.line, e.err)
 		}
 		seen[e.key] = !e.repeats
 	}
-	if err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(&f.config); err != nil {
-		return nil, f.decodeError(err)
+	if err := toml.NewDecoder(strings.NewReader(f.text)).DisallowUnknownFields().Decode(into); err != nil {
+		return f.decodeError(err)
 	}
+	return nil
+}
+
+func (f *file) check() error {
 	if bad := f.config.check(); bad != nil {
-		return nil, f.errorAt(bad.key, bad.err)
+		return f.errorAt(bad.key, bad.err)
 	}
-	return f, nil
+	return nil
 }
 
 func (f *file) decodeError(err error) error {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"paddock/internal/gateway/rule"
 	"paddock/internal/hint"
 	"paddock/internal/host"
 )
@@ -45,13 +46,14 @@ func (c *Config) AddEnv(u *host.User, arg string) error {
 func (c *Config) AddHost(arg string) error {
 	name, address, _ := strings.Cut(arg, "=")
 	addr, err := netip.ParseAddr(strings.Trim(address, "[]"))
-	if name == "" || err != nil {
+	name, nameErr := rule.Host(name)
+	if nameErr != nil || err != nil {
 		return hint.Wrap(fmt.Errorf("--add-host %q is not NAME=ADDRESS", arg), "write it like db.test=192.0.2.7")
 	}
 	if c.Hosts == nil {
 		c.Hosts = map[string]netip.Addr{}
 	}
-	c.Hosts[strings.ToLower(name)] = addr
+	c.Hosts[name] = addr
 	return nil
 }
 

@@ -22,8 +22,8 @@ type entry struct {
 	err     error  // set if the key is unknown
 }
 
-// scan lists the entries of a text that is valid TOML.
-func scan(text string) (entries []entry) {
+// scan lists the entries of a text that is valid TOML, and stands at top in Config.
+func scan(text string, top []string) (entries []entry) {
 	var p unstable.Parser
 	p.Reset([]byte(text))
 	line, counted := 1, 0
@@ -50,12 +50,12 @@ func scan(text string) (entries []entry) {
 		}
 		return path
 	}
-	var table []string
+	table := top
 	for p.NextExpression() {
 		if n := p.Expression(); n.Kind == unstable.KeyValue {
 			visit(n, table)
 		} else {
-			table = visit(n, nil)
+			table = visit(n, top)
 		}
 	}
 	return entries

@@ -13,6 +13,7 @@ import (
 
 	"paddock/internal/hint"
 	"paddock/internal/host"
+	"paddock/internal/recipe"
 )
 
 // Sources says where the layers come from.
@@ -22,6 +23,8 @@ type Sources struct {
 	File  string // the project's file, if named
 	Flags Config
 
+	NoProject bool // whether to leave out the project's file
+
 	// SharedName returns a name that a file has in common with the same file in
 	// the other worktrees of its repository, or "". It may be nil.
 	SharedName func(path string) string
@@ -30,14 +33,17 @@ type Sources struct {
 // Load merges the layers. If the project's file needs the user's consent, the
 // error is an *UntrustedError.
 func Load(s Sources) (*Config, error) {
-	c := &Config{Profile: "default", Sandbox: Sandbox{Backend: BackendAuto, Workspace: WorkspaceLive}}
+	c := &Config{Profile: "default", Sandbox: Sandbox{Backend: BackendAuto, Workspace: WorkspaceLive}, Agents: recipe.Builtin()}
+	if err := s.addRecipes(c); err != nil {
+		return nil, err
+	}
 	user, err := readFile(s.userPath())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	if user != nil {
 		c.merge(user.config)
-		c.UserFile = user.path
+		c.Files = append(c.Files, user.path)
 	}
 	project, err := s.project()
 	if err != nil {
@@ -48,7 +54,7 @@ func Load(s Sources) (*Config, error) {
 	}
 	if project != nil {
 		c.merge(project.config)
-		c.ProjectFile = project.path
+		c.Files, c.ProjectFile = append(c.Files, project.path), project.path
 	}
 	env := fromEnv(s.User)
 	if bad := env.check(); bad != nil {
@@ -66,6 +72,9 @@ func (s Sources) userPath() string { return filepath.Join(s.User.ConfigDir(), Fi
 
 // candidates returns where the project's file may be, nearest first.
 func (s Sources) candidates() (paths []string) {
+	if s.NoProject {
+		return nil
+	}
 	if s.File != "" {
 		path := Abs(s.Dir, s.User.Expand(s.File))
 		return []string{filepath.Join(host.Resolve(filepath.Dir(path)), filepath.Base(path))}
@@ -91,15 +100,42 @@ func (s Sources) project() (*file, error) {
 		if err != nil {
 			return nil, err
 		}
-		for name, secret := range f.config.Secrets {
-			if len(secret.Command) > 0 {
-				err := hint.Wrap(errors.New("a project cannot name a command to run on the host"), "move it to %s", s.userPath())
-				return nil, f.errorAt("secrets."+name+".command", err)
-			}
+		if key := f.config.hostCommand(); key != "" {
+			return nil, f.errorAt(key, hint.Wrap(errors.New("a project cannot name a command to run on the host"), "move it to %s", s.userPath()))
 		}
 		return f, nil
 	}
 	return nil, nil
+}
+
+// hostCommand returns the key of a command that would run on the host, or "".
+func (c *Config) hostCommand() string {
+	for name, secret := range c.Secrets {
+		if len(secret.Command) > 0 {
+			return "secrets." + name + ".command"
+		}
+	}
+	for name, r := range c.Agents {
+		if slices.ContainsFunc(r.Keys, func(k recipe.Key) bool { return len(k.Renew.Command) > 0 }) {
+			return "agents." + name + ".keys.renew"
+		}
+	}
+	return ""
+}
+
+// addRecipes adds those that the user keeps in folders of their own.
+func (s Sources) addRecipes(c *Config) error {
+	dir := filepath.Join(s.User.ConfigDir(), "recipes")
+	paths, _ := fs.Glob(os.DirFS(dir), "*/"+recipe.FileName)
+	for _, path := range paths {
+		f, err := readRecipe(filepath.Join(dir, path))
+		if err != nil {
+			return err
+		}
+		c.merge(f.config)
+		c.Files = append(c.Files, f.path)
+	}
+	return nil
 }
 
 // flagFor names the flag of each key that has one. Its variable follows.
@@ -142,7 +178,9 @@ func (c *Config) merge(over Config) {
 	c.Network.Allow = union(c.Network.Allow, over.Network.Allow)
 	c.Network.Deny = union(c.Network.Deny, over.Network.Deny)
 	c.Mounts = union(c.Mounts, over.Mounts)
-	c.Agents = overlay(c.Agents, over.Agents)
+	for name, r := range over.Agents {
+		c.Agents[name] = c.Agents[name].With(r)
+	}
 	c.Env = overlay(c.Env, over.Env)
 	c.Hosts = overlay(c.Hosts, over.Hosts)
 	for name, secret := range over.Secrets {

@@ -13,6 +13,8 @@ import (
 	"paddock/internal/gateway/rule"
 )
 
+const needsExact = "a private address needs an exact rule"
+
 // A destination has a host as rule.Host spells it. Port 0 is a lookup.
 type destination struct {
 	host string
@@ -63,7 +65,7 @@ func (g *Gateway) admit(ctx context.Context, e Entry, scheme string, to destinat
 	if v.refusal != nil {
 		return pass{}, g.refuse(e, to, v.refusal)
 	}
-	p, lookupErr := g.locate(ctx, scheme, to)
+	p, lookupErr := g.locate(ctx, scheme, to, chosen)
 	var refusal *Refusal
 	p.addresses = slices.DeleteFunc(p.addresses, func(addr netip.Addr) bool {
 		r := g.checkAddress(to, addr, chosen)
@@ -84,7 +86,7 @@ func (g *Gateway) admit(ctx context.Context, e Entry, scheme string, to destinat
 }
 
 // locate finds the way to a destination, with one lookup at most.
-func (g *Gateway) locate(ctx context.Context, scheme string, to destination) (p pass, err error) {
+func (g *Gateway) locate(ctx context.Context, scheme string, to destination, chosen bool) (p pass, err error) {
 	p.to = to
 	addr, fixed := g.opts.Hosts[to.host]
 	if !fixed && to.host == rule.HostLoopback {
@@ -104,9 +106,13 @@ func (g *Gateway) locate(ctx context.Context, scheme string, to destination) (p 
 		p.addresses = []netip.Addr{addr}
 		return p, nil
 	}
-	// Behind a proxy, outside names often do not resolve here at all.
+	// A proxy does its own lookup, and outside names may not resolve here at
+	// all. This one only keeps a wide rule from reaching private addresses.
 	timeout := dialTimeout
 	if p.proxy != nil {
+		if chosen || g.opts.Policy.exact(to) {
+			return p, nil
+		}
 		timeout = 2 * time.Second
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
@@ -127,15 +133,10 @@ func (g *Gateway) checkAddress(to destination, addr netip.Addr, chosen bool) *Re
 	if forbidden(addr) {
 		return &Refusal{Reason: addr.String() + " is a link-local or special address, which never passes"}
 	}
-	if chosen || !private(addr) && !g.own(addr) {
+	if chosen || !private(addr) && !g.own(addr) || g.opts.Policy.exact(to) || g.opts.Policy.exact(at) {
 		return nil
 	}
-	for _, named := range []destination{to, at} {
-		if _, ok := g.opts.Policy.allowing(named, true); ok {
-			return nil
-		}
-	}
-	return &Refusal{Reason: "a private address needs an exact rule", Fix: rule.For(to.host, to.port).String()}
+	return &Refusal{Reason: needsExact, Fix: rule.For(to.host, to.port).String()}
 }
 
 // own reports whether addr leads to the host itself, although it is public.

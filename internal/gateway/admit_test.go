@@ -210,7 +210,7 @@ func TestRegistriesAreAskedForOnlyWhenNeeded(t *testing.T) {
 }
 
 func TestTheUsersProxyComesAfterThePolicy(t *testing.T) {
-	o := newOutside(t, "site.test")
+	o := newOutside(t, "site.test", "*.wide.test")
 	seen := make(chan string, 10)
 	o.servers["3128"] = o.listen(func(conn net.Conn) {
 		r, err := http.ReadRequest(bufio.NewReader(conn))
@@ -229,13 +229,16 @@ func TestTheUsersProxyComesAfterThePolicy(t *testing.T) {
 	})
 	env := map[string]string{"https_proxy": "http://me:pw@proxy.test:3128", "HTTP_PROXY": "me:pw@proxy.test:3128"}
 	o.opts.Network.Proxy = HostNetwork(func(name string) string { return env[name] }).Proxy
-	o.start().point("site.test") // as behind many proxies, it does not resolve
+	o.start().point("inner.wide.test", "10.0.0.1")
+	o.point("outer.wide.test") // as behind many proxies, it does not resolve
 	o.get("https://other.test", "no rule")
 	o.get("https://site.test", "hello")
 	contains(t, <-seen, "CONNECT site.test:443 Basic bWU6cHc=")
 	o.get("http://site.test/x?y", "from the proxy")
 	contains(t, <-seen, "GET http://site.test/x?y Basic bWU6cHc=")
-	o.wantTraffic("site.test site.test", "proxy.test:3128 proxy.test:3128")
+	o.get("https://inner.wide.test", "private address")
+	o.get("https://outer.wide.test", "hello")
+	o.wantTraffic("inner.wide.test outer.wide.test", "proxy.test:3128 proxy.test:3128 proxy.test:3128")
 }
 
 func TestAFailingProxyIsNotBypassed(t *testing.T) {
@@ -245,5 +248,5 @@ func TestAFailingProxyIsNotBypassed(t *testing.T) {
 	if contains(t, answer, "through the proxy proxy.test:3128"); strings.Contains(answer, "hunter2") {
 		t.Error("the proxy's password reached the sandbox")
 	}
-	o.wantTraffic("site.test", "proxy.test:3128")
+	o.wantTraffic("", "proxy.test:3128")
 }

@@ -84,8 +84,13 @@ func (p *Policy) decide(to destination) verdict {
 	return verdict{refusal: &Refusal{Reason: "no rule allows it", Fix: rule.For(to.host, to.port).String()}}
 }
 
-// allowing finds a rule that allows a destination. An exact one is a name or
-// address that the user, or the settings of their tools, spelt out.
+// exact reports whether the user, or the settings of their tools, spelt out a
+// destination.
+func (p *Policy) exact(to destination) bool {
+	_, ok := p.allowing(to, true)
+	return ok
+}
+
 func (p *Policy) allowing(to destination, exact bool) (rule.Rule, bool) {
 	rulings, _ := p.Rulings() // denial has reported the error
 	covers := func(m rule.Rule) bool { return m.Allows(to.host, to.port) }
@@ -121,4 +126,22 @@ func (p *Policy) ports(host string) (ports []uint16) {
 		collect(p.registries())
 	}
 	return ports
+}
+
+// Fixes returns the rules that would allow what entries show as refused, the
+// latest first. It leaves out those that a rule has settled since.
+func (p *Policy) Fixes(entries []Entry, most int) (fixes []rule.Rule) {
+	seen := map[string]bool{"": true}
+	for _, e := range slices.Backward(entries) {
+		if seen[e.Fix] || len(fixes) == most {
+			continue
+		}
+		seen[e.Fix] = true
+		to := destination{e.Host, e.Port}
+		_, allowed := p.allowing(to, e.Reason == needsExact)
+		if r, err := rule.Parse(e.Fix); err == nil && !allowed && p.denial(to) == nil {
+			fixes = append(fixes, r)
+		}
+	}
+	return fixes
 }

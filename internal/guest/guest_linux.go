@@ -63,6 +63,7 @@ func Serve(link channel.Link) error {
 	g := &guest{session: session, reaper: reaper}
 	session.Handle(channel.ServiceHello, channel.Answer(g.hello))
 	session.Handle(channel.ServiceExec, g.exec)
+	session.Handle(channel.ServiceFiles, files)
 	session.Serve()
 	return nil
 }

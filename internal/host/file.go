@@ -10,30 +10,74 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// ReadFile reads a plain file of at most limit bytes. It does not hang on a
-// FIFO or a device that a sandbox left at path.
+// openFlags keep a FIFO or a terminal that a sandbox left from doing harm.
+const openFlags = os.O_RDONLY | syscall.O_NONBLOCK | syscall.O_NOCTTY
+
+// ReadFile reads a plain file of at most limit bytes.
 func ReadFile(path string, limit int64) ([]byte, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	f, err := os.OpenFile(path, openFlags, 0)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a plain file", path)
+	return readAll(f, limit)
+}
+
+// ReadIn is ReadFile for a name that cannot lead out of root.
+func ReadIn(root *os.Root, name string, limit int64) ([]byte, error) {
+	f, err := root.OpenFile(name, openFlags, 0)
+	if err != nil {
+		return nil, err
 	}
-	data, err := io.ReadAll(io.LimitReader(f, limit+1))
-	if int64(len(data)) > limit {
-		return nil, fmt.Errorf("%s is too large", path)
+	return readAll(f, limit)
+}
+
+func readAll(f *os.File, limit int64) ([]byte, error) {
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a plain file", f.Name())
+	}
+	var data []byte
+	if info.Size() <= limit {
+		data, err = io.ReadAll(io.LimitReader(f, limit+1))
+	}
+	if max(info.Size(), int64(len(data))) > limit {
+		return nil, fmt.Errorf("%s is too large", f.Name())
 	}
 	return data, err
 }
 
-// ReadText is ReadFile for text, which may begin with a byte order mark.
+// ReadOwn is ReadFile for a file of the user's whose content goes into a
+// sandbox. It may lie in a project, as dotfiles do, but no symlink there is
+// followed: a sandbox may have pointed it at a secret.
+func (u *User) ReadOwn(path string, limit int64) ([]byte, error) {
+	route := Route(path)
+	real := route[len(route)-1]
+	for _, link := range route[:len(route)-1] {
+		if u.projectOf(link) != "" {
+			return nil, fmt.Errorf("%s leads through %s, a symlink that a sandbox can change", path, link)
+		}
+	}
+	project := u.projectOf(real)
+	if project == "" || project == real {
+		return ReadFile(real, limit)
+	}
+	root, err := os.OpenRoot(project)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	return ReadIn(root, real[len(project)+1:], limit)
+}
+
+// ReadText is ReadFile for text.
 func ReadText(path string, limit int64) (string, error) {
 	data, err := ReadFile(path, limit)
-	if err != nil {
-		return "", err
-	}
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
-	return text, err
+	return Text(data), err
+}
+
+// Text decodes a file that may begin with a byte order mark.
+func Text(data []byte) string {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces what is invalid
+	return string(text)
 }

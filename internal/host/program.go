@@ -30,15 +30,18 @@ func (u *User) Trusts(path string) bool {
 	return true
 }
 
-// WasWorkspace reports whether path lies in a project in which a sandbox has
-// run. A home folder that was once forced to be a workspace does not count.
-func (u *User) WasWorkspace(path string) bool {
+// WasWorkspace reports whether a sandbox can write to path, or once could.
+func (u *User) WasWorkspace(path string) bool { return u.projectOf(path) != "" }
+
+// projectOf returns the outermost folder around path that a sandbox has had, or
+// "". A home folder that was forced to be a workspace does not count.
+func (u *User) projectOf(path string) (project string) {
 	for dir := path; !Within(dir, u.Home); dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(u.HomesDir(dir)); err == nil {
-			return true
+		if _, err := os.Lstat(u.HomesDir(dir)); err == nil || slices.Contains(u.untrusted, dir) {
+			project = dir
 		}
 	}
-	return false
+	return project
 }
 
 // runs reports whether a program that was found by its name may run on the host.

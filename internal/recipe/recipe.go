@@ -1,7 +1,137 @@
-// Package recipe describes agents as data.
+// Package recipe describes agents as data. docs/agents.md explains each key.
+//
+// A path starts with ~/, and means a file in the user's home, in a profile, or
+// in the home inside. A source is $VARIABLE, a path with #field.field, or else
+// the text itself.
 package recipe
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+)
 
 // A Recipe says how to run one agent.
 type Recipe struct {
+	Version     int      `toml:"version"` // of the format, in a recipe.toml
+	Description string   `toml:"description"`
+	Unverified  bool     `toml:"unverified"` // written from the agent's docs, and never run
+	Install     string   `toml:"install"`
+	Command     []string `toml:"command"`
+	Yolo        []string `toml:"yolo"` // arguments that turn off its approval prompts
+	Hosts       []string `toml:"hosts"`
+
+	Env     map[string]string `toml:"env"`
+	PassEnv []string          `toml:"pass_env"`
+
+	Relocate     map[string]string `toml:"relocate"` // path → where a variable moves it on the host
+	Follow       []string          `toml:"follow"`   // copied in at each start
+	History      []string          `toml:"history"`  // copied in once
+	Instructions string            `toml:"instructions"`
+	Credentials  []string          `toml:"credentials"` // files that no sandbox may see
+	Settings     []Settings        `toml:"settings"`
+
+	Keys  []Key `toml:"keys"`
+	Login Login `toml:"login"`
+}
+
+// Settings is a JSON or TOML file that follows the user's own, and that the
+// agent may change too.
+type Settings struct {
+	Path string         `toml:"path"`
+	Keep []string       `toml:"keep"` // the only fields to follow; all if nil
+	Drop []string       `toml:"drop"`
+	Set  map[string]any `toml:"set"`
+}
+
+// A Key is one way to sign in to a service. Of those with one name, the first
+// that the user has is used.
+type Key struct {
+	Name     string            `toml:"name"`
+	From     []string          `toml:"from"`
+	Upstream []string          `toml:"upstream"` // sources of a base URL; or else
+	Hosts    []string          `toml:"hosts"`    // where the gateway ends TLS to add it
+	Requests []string          `toml:"requests"`
+	Headers  map[string]string `toml:"headers"`  // name → source
+	Prefix   string            `toml:"prefix"`   // that the agent wants a key to have
+	Fallback bool              `toml:"fallback"` // used only if there is no other, anywhere
+
+	Env map[string]string `toml:"env"`
+	Set map[string]any    `toml:"set"` // in the first settings file
+
+	Expires string `toml:"expires"` // a source of a time in milliseconds, or of a JWT
+	Renew   Renew  `toml:"renew"`
+}
+
+// Renew is what makes the agent's own program renew a login, on the host.
+type Renew struct {
 	Command []string `toml:"command"`
+	Input   string   `toml:"input"`
+}
+
+// Login is what makes the agent's own program sign in, in a sandbox.
+type Login struct {
+	Command []string `toml:"command"`
+	Hosts   []string `toml:"hosts"`
+	Keep    []string `toml:"keep"` // fields that belong to a login, besides those with the key
+}
+
+// A Source is where a value comes from. One of Variable, File and Text is set.
+type Source struct {
+	Variable string
+	File     string
+	Field    []string
+	Text     string
+}
+
+// ParseSource reads a source.
+func ParseSource(text string) Source {
+	if name, ok := strings.CutPrefix(text, "$"); ok {
+		return Source{Variable: name}
+	}
+	if file, field, ok := strings.Cut(text, "#"); ok && strings.HasPrefix(file, "~/") {
+		return Source{File: file, Field: strings.Split(field, ".")}
+	}
+	return Source{Text: text}
+}
+
+// Variables returns those that may hold one of the agent's keys.
+func (r Recipe) Variables() (names []string) {
+	for _, key := range r.Keys {
+		for _, text := range key.From {
+			if name := ParseSource(text).Variable; name != "" && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// With returns r with the settings of a stronger layer. Argument lists and keys
+// replace, and other lists add up.
+func (r Recipe) With(over Recipe) Recipe {
+	r.Description, r.Install = cmp.Or(over.Description, r.Description), cmp.Or(over.Install, r.Install)
+	r.Instructions, r.Unverified = cmp.Or(over.Instructions, r.Instructions), r.Unverified || over.Unverified
+	r.Command, r.Yolo, r.Keys = either(over.Command, r.Command), either(over.Yolo, r.Yolo), either(over.Keys, r.Keys)
+	r.Login = Login{either(over.Login.Command, r.Login.Command), slices.Concat(r.Login.Hosts, over.Login.Hosts), either(over.Login.Keep, r.Login.Keep)}
+	r.Hosts, r.PassEnv = slices.Concat(r.Hosts, over.Hosts), slices.Concat(r.PassEnv, over.PassEnv)
+	r.Follow, r.History = slices.Concat(r.Follow, over.Follow), slices.Concat(r.History, over.History)
+	r.Credentials, r.Settings = slices.Concat(r.Credentials, over.Credentials), slices.Concat(r.Settings, over.Settings)
+	r.Env, r.Relocate = overlay(r.Env, over.Env), overlay(r.Relocate, over.Relocate)
+	return r
+}
+
+func either[T any](over, under []T) []T {
+	if over != nil {
+		return over
+	}
+	return under
+}
+
+func overlay(under, over map[string]string) map[string]string {
+	both := map[string]string{}
+	maps.Copy(both, under)
+	maps.Copy(both, over)
+	return both
 }

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -21,7 +22,10 @@ var passedOn = []string{
 // this profile.
 func (s *Sandbox) addHome(context.Context) error {
 	u := s.opts.Project.User
-	dir := filepath.Join(s.opts.Project.State, "homes", s.opts.Config.Profile)
+	dir := filepath.Join(u.HomesDir(s.opts.Project.Root), s.opts.Profile().Name)
+	if s.opts.Project.Root == "" {
+		dir = filepath.Join(s.opts.Project.State, "home")
+	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return fmt.Errorf("making the project's home: %w", err)
 	}
@@ -35,7 +39,8 @@ func (s *Sandbox) addHome(context.Context) error {
 			s.home += "_"
 		}
 	}
-	s.spec.Mounts = append(s.spec.Mounts, backend.Mount{Source: dir, Target: s.home, Writable: true})
+	s.spec.Mounts = append(s.spec.Mounts, backend.Mount{Source: dir, Target: s.home, Writable: true, Own: true})
+	s.dir = cmp.Or(s.opts.Project.Dir, s.home)
 
 	for _, name := range passedOn {
 		if value := u.Getenv(name); value != "" {
@@ -44,8 +49,11 @@ func (s *Sandbox) addHome(context.Context) error {
 	}
 	const name = "agent"
 	s.env["HOME"], s.env["USER"], s.env["LOGNAME"] = s.home, name, name
-	s.env["SHELL"], s.env["PWD"] = shell(u), s.opts.Project.Dir
+	s.env["SHELL"], s.env["PWD"] = shell(u), s.dir
 	s.env["PADDOCK"] = "1"
+	// What is installed inside goes to the home, as the toolchains are read-only.
+	s.env["PATH"] = strings.Join(append(u.Path(), s.home+"/.local/bin", s.home+"/go/bin", s.home+"/.cargo/bin"), ":")
+	s.env["NPM_CONFIG_PREFIX"] = s.home + "/.local"
 	uid, gid := backend.Identity()
 	s.addFile("/etc/passwd", fmt.Sprintf("%s:x:%d:%d::%s:%s\nnobody:x:65534:65534::/:/bin/false\n", name, uid, gid, s.home, s.env["SHELL"]))
 	s.addFile("/etc/group", fmt.Sprintf("%s:x:%d:\nnogroup:x:65534:\n", name, gid))
@@ -69,6 +77,19 @@ func (s *Sandbox) addFile(path, text string) {
 	if s.backend.Isolates() {
 		s.spec.Files = append(s.spec.Files, backend.File{Path: path, Data: []byte(text)})
 	}
+}
+
+// provide makes a file of paddock's own appear inside, and returns its path.
+func (s *Sandbox) provide(name, text string) string {
+	if s.backend.Isolates() {
+		s.addFile("/run/paddock/"+name, text)
+		return "/run/paddock/" + name
+	}
+	path := filepath.Join(s.scratch, name)
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		s.opts.Notify(err.Error())
+	}
+	return path
 }
 
 // shell returns the user's shell if it is one of the system's.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"paddock/internal/backend"
@@ -55,7 +56,7 @@ func (s *Sandbox) expose(path string) {
 	}
 	route := host.Route(path)
 	source := route[len(route)-1]
-	if _, err := os.Stat(source); err != nil || host.Within(source, u.Home) {
+	if _, err := os.Stat(source); err != nil || host.Within(source, u.Home) || isShared(source) {
 		return
 	}
 	s.links = append(s.links, route[:len(route)-1]...)
@@ -69,8 +70,14 @@ func (s *Sandbox) expose(path string) {
 	}
 }
 
+// isShared spots folders that hold the files and sockets of other programs.
+func isShared(dir string) bool {
+	return slices.Contains([]string{"/tmp", "/var", "/var/tmp", "/run", "/etc", "/mnt", "/media"}, dir) ||
+		filepath.Dir(dir) == "/run/user" || host.Within("/proc", dir) || host.Within("/sys", dir) || host.Within("/dev", dir)
+}
+
 func (s *Sandbox) visible(path string) bool {
-	return s.spec.Showing(path) >= 0 ||
+	return s.spec.Showing(path) >= 0 || host.Within("/etc/alternatives", path) || host.Within("/etc/ssl/certs", path) ||
 		slices.ContainsFunc(backend.SystemFolders, func(dir string) bool { return host.Within(dir, path) })
 }
 

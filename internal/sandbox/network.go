@@ -2,17 +2,106 @@ package sandbox
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
+	"net"
+	"path/filepath"
+	"slices"
 
 	"paddock/internal/channel"
+	"paddock/internal/gateway"
+	"paddock/internal/gateway/rule"
+	"paddock/internal/toolchain"
 )
 
 // proxyAddress is the same in every isolated sandbox, so that settings which
 // hold it stay right when several share a home.
 const proxyAddress = "127.0.0.1:17233"
 
+// Log returns the project's network log.
+func (p Project) Log() *gateway.Log { return &gateway.Log{Path: filepath.Join(p.State, "net.log")} }
+
+// Remembered returns the rules that the user gave for the project by command.
+func (p Project) Remembered() *gateway.Remembered {
+	const name = "rules.json"
+	r := &gateway.Remembered{Path: filepath.Join(p.State, name)}
+	for _, dir := range p.outer() {
+		r.Outer = append(r.Outer, filepath.Join(p.User.ProjectDir(dir), name))
+	}
+	return r
+}
+
+// Policy returns the rules of a sandbox with these options. Only the hosts of
+// the agent's keys are added later, once it is known which keys the user has.
+func (o Options) Policy(ctx context.Context, more ...gateway.Ruling) (*gateway.Policy, error) {
+	var rulings []gateway.Ruling
+	var err error
+	add := func(source string, deny bool, texts ...string) {
+		rules, parseErr := rule.ParseAll(texts)
+		err = errors.Join(err, parseErr)
+		for _, r := range rules {
+			rulings = append(rulings, gateway.Ruling{Rule: r, Deny: deny, Source: source})
+		}
+	}
+	add("the config", true, o.Config.Network.Deny...)
+	add("the config", false, o.Config.Network.Allow...)
+	for _, name := range slices.Sorted(maps.Keys(o.Config.Secrets)) {
+		add("secret "+name, false, o.Config.Secrets[name].Hosts...)
+	}
+	if o.Agent != nil {
+		add("agent "+o.Agent.Name, false, o.Agent.Hosts...)
+	}
+	add("the default", false, rule.Docs, rule.Packages)
+	policy := gateway.NewPolicy(append(rulings, more...), o.Project.Remembered(), func() []rule.Rule {
+		return toolchain.Registries(ctx, o.Project.User)
+	})
+	if err == nil {
+		_, err = policy.Rulings()
+	}
+	return policy, err
+}
+
+func (s *Sandbox) addGateway(context.Context) error {
+	ctx, cancel := context.WithCancel(context.Background())
+	s.onClose(func() error {
+		cancel()
+		return nil
+	})
+	var keyHosts []gateway.Ruling
+	for key := range s.keys.agent {
+		hosts, _ := rule.ParseAll(key.Hosts) // findKeys has checked them
+		for _, r := range hosts {
+			keyHosts = append(keyHosts, gateway.Ruling{Rule: r, Source: "agent " + s.opts.Agent.Name})
+		}
+	}
+	policy, err := s.opts.Policy(ctx, keyHosts...)
+	if err != nil {
+		return err
+	}
+	log := s.opts.Project.Log()
+	log.Run = s.name
+	s.gateway, err = gateway.New(gateway.Options{
+		Policy: policy, Log: log, Network: gateway.HostNetwork(s.opts.Project.User.Getenv),
+		Hosts: s.opts.Config.Hosts, Routes: s.keys.routes, Secrets: s.keys.secrets,
+	})
+	if err == nil {
+		s.onClose(s.gateway.Close)
+	}
+	return err
+}
+
 // connectNetwork has the guest listen for the proxy and DNS.
 func (s *Sandbox) connectNetwork(ctx context.Context) error {
+	s.session.Handle(channel.ServiceProxy, func(conn net.Conn, _ json.RawMessage) { s.gateway.ServeProxy(conn) })
+	s.session.Handle(channel.ServiceResolve, channel.Answer(func(name string) ([]uint16, error) { return s.gateway.Resolve(name), nil }))
+	s.session.Handle(channel.ServiceDirect, func(conn net.Conn, request json.RawMessage) {
+		var to channel.Destination
+		if json.Unmarshal(request, &to) == nil {
+			s.gateway.ServeDirect(conn, to.Host, to.Port)
+		}
+	})
 	hello := channel.Hello{Version: channel.Version, Proxy: "127.0.0.1:0"}
 	if s.backend.Isolates() {
 		hello.Proxy, hello.DNS = proxyAddress, true
@@ -22,5 +111,13 @@ func (s *Sandbox) connectNetwork(ctx context.Context) error {
 		return fmt.Errorf("starting the guest: %w", err)
 	}
 	s.gatewayURL = "http://" + welcome.Proxy.String()
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
+		s.env[name] = s.gatewayURL
+	}
+	s.env["NO_PROXY"], s.env["no_proxy"] = "localhost,127.0.0.1,::1", "localhost,127.0.0.1,::1"
+	s.env["NODE_USE_ENV_PROXY"] = "1"
 	return nil
 }
+
+// Refusals returns what the gateway has refused, each kind once.
+func (s *Sandbox) Refusals() []gateway.Entry { return s.gateway.Refusals() }

@@ -14,7 +14,7 @@ import (
 // A Project is a place to work, and the user who works there.
 type Project struct {
 	User  *host.User // takes no program from Root
-	Root  string     // the workspace
+	Root  string     // the workspace; "" for none
 	Dir   string     // where processes start: Root, or a folder in it
 	State string     // what paddock keeps for the project; no sandbox sees all of it
 }
@@ -46,8 +46,19 @@ func (p Project) With(cfg *config.Config) Project {
 // coversHome reports whether the workspace would hand over the home folder.
 func (p Project) coversHome() bool { return host.Within(p.Root, p.User.Home) }
 
+// outer returns the folders above the project. One of them may have been the
+// workspace in which a sandbox made this folder look like a project.
+func (p Project) outer() (dirs []string) {
+	for dir := filepath.Dir(p.Root); p.Root != "" && !host.Within(dir, p.User.Home); dir = filepath.Dir(dir) {
+		dirs = append(dirs, dir)
+	}
+	return dirs
+}
+
 // Sources returns where the project's configuration comes from. file is the one
 // named with --config, or "".
 func (p Project) Sources(file string, flags config.Config) config.Sources {
-	return config.Sources{User: p.User, Dir: p.Dir, File: file, Flags: flags}
+	return config.Sources{User: p.User, Dir: p.Dir, File: file, Flags: flags, SharedName: func(path string) string {
+		return workspace.SharedName(p.User, path)
+	}}
 }

@@ -6,25 +6,40 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"sync"
 
+	"paddock/internal/agent"
 	"paddock/internal/backend"
 	"paddock/internal/backend/bwrap"
 	"paddock/internal/backend/none"
 	"paddock/internal/channel"
 	"paddock/internal/config"
+	"paddock/internal/gateway"
+	"paddock/internal/workspace"
 )
 
 // Options describe a sandbox.
 type Options struct {
 	Project Project
 	Config  *config.Config
+	Agent   *agent.Agent // whose keys and set-up it gets; may be nil
 
 	// Notify tells the user something. The text may hold names that the
 	// workload chose. It is called from any goroutine.
 	Notify func(message string)
+}
+
+// Profile returns the one that the configuration chooses.
+func (o Options) Profile() agent.Profile {
+	return agent.FindProfile(o.Project.User, o.Config.Profile, o.Config.ProfileDir)
+}
+
+// Agents returns all that the configuration knows.
+func (o Options) Agents() []*agent.Agent {
+	return agent.All(o.Project.User, o.Profile(), o.Config.Agents)
 }
 
 // A Sandbox is a running guest and what serves it on the host.
@@ -36,8 +51,16 @@ type Sandbox struct {
 	spec    backend.Spec
 	env     map[string]string
 	home    string          // inside
+	dir     string          // inside; where processes start
+	scratch string          // a folder on the host that lasts as long as the sandbox
+	name    string          // marks its lines in the network log
+	conceal []string        // credential files among the toolchains
 	links   []string        // the host's symlinks that lead to a mount
 	exposed map[string]bool // the mounts that expose made
+
+	workspace *workspace.Workspace // nil if there is none
+	keys      keyring
+	gateway   *gateway.Gateway
 
 	guest      backend.Guest
 	session    *channel.Session
@@ -53,7 +76,7 @@ type Sandbox struct {
 // nothing behind.
 func Start(ctx context.Context, opts Options) (_ *Sandbox, err error) {
 	opts.Project = opts.Project.With(opts.Config)
-	s := &Sandbox{opts: opts, env: map[string]string{}, exposed: map[string]bool{}}
+	s := &Sandbox{opts: opts, env: map[string]string{}, exposed: map[string]bool{}, scratch: opts.Project.State}
 	defer func() {
 		if err != nil {
 			s.Close()
@@ -62,9 +85,9 @@ func Start(ctx context.Context, opts Options) (_ *Sandbox, err error) {
 	s.chooseBackend()
 	steps := []func(context.Context) error{
 		// Describe it.
-		s.addMounts, s.addWorkspace, s.addHome, s.addToolchains, s.addLinks,
+		s.findKeys, s.addMounts, s.addToolchains, s.addWorkspace, s.addHome, s.addGateway, s.addAuthorities, s.addLinks, s.linkSetup,
 		// Start it.
-		s.startGuest, s.connectNetwork,
+		s.startGuest, s.watchWorkspace, s.connectNetwork, s.prepareAgent, s.prepareWorkspace,
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
@@ -115,8 +138,22 @@ func (s *Sandbox) Exec(e channel.Exec) (*channel.Process, error) {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		pairs = append(pairs, name+"="+env[name])
 	}
-	e.Env, e.Dir = pairs, s.opts.Project.Dir
+	e.Env, e.Dir = pairs, s.dir
 	return s.session.Start(e)
+}
+
+// Run runs a command that needs no input and must succeed. Its standard error
+// is dropped.
+func (s *Sandbox) Run(stdout io.Writer, args ...string) error {
+	process, err := s.Exec(channel.Exec{Args: args, Stdout: stdout, Stderr: io.Discard})
+	if err != nil {
+		return err
+	}
+	status, err := process.Wait()
+	if err == nil && status != 0 {
+		err = fmt.Errorf("%s exited with status %d", args[0], status)
+	}
+	return err
 }
 
 // Close ends everything inside, and runs the checks that follow. If paddock

@@ -2,11 +2,37 @@ package sandbox
 
 import (
 	"context"
-	"strings"
+	"maps"
+	"path/filepath"
+
+	"paddock/internal/host"
+	"paddock/internal/toolchain"
 )
 
 // addToolchains shows the programs on the user's PATH.
 func (s *Sandbox) addToolchains(context.Context) error {
-	s.env["PATH"] = strings.Join(s.opts.Project.User.Path(), ":")
+	u := s.opts.Project.User
+	var more []string
+	if a := s.opts.Agent; a != nil && filepath.IsAbs(a.Program()) {
+		more = append(more, a.Program())
+	}
+	tools := toolchain.Find(u, more...)
+	for _, path := range tools.Paths {
+		s.expose(path)
+	}
+	s.conceal = tools.Credentials
+	for name, value := range tools.Env {
+		// A variable that names a folder which is not there does more harm than none.
+		if !filepath.IsAbs(value) || !s.backend.Isolates() || !u.Trusts(value) || s.visible(host.Resolve(value)) {
+			s.env[name] = value
+		}
+	}
+	if s.backend.Isolates() {
+		mirrors := toolchain.FindMirrors(u)
+		maps.Copy(s.env, mirrors.Env)
+		for path, text := range mirrors.Files {
+			s.addFile(path, text)
+		}
+	}
 	return nil
 }

@@ -3,20 +3,142 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
 
 	"paddock/internal/backend"
 	"paddock/internal/config"
 	"paddock/internal/hint"
+	"paddock/internal/host"
+	"paddock/internal/workspace"
 )
 
 // addWorkspace shows the project at the path that it has on the host.
-func (s *Sandbox) addWorkspace(context.Context) error {
+func (s *Sandbox) addWorkspace(ctx context.Context) (err error) {
 	p, cfg := s.opts.Project, s.opts.Config
+	if p.Root == "" {
+		for _, path := range s.conceal {
+			s.spec.Guards = append(s.spec.Guards, backend.Guard{Path: path, Kind: backend.Hide})
+		}
+		return nil
+	}
 	if p.coversHome() && !cfg.ForceWorkspace {
 		return hint.Wrap(fmt.Errorf("%s is no workspace: the sandbox would have your whole home folder", p.Root),
 			"change to a project's folder, or add --force-workspace")
 	}
-	live := cfg.Sandbox.Workspace == config.WorkspaceLive
-	s.spec.Mounts = append(s.spec.Mounts, backend.Mount{Source: p.Root, Target: p.Root, Writable: live})
+	opts := workspace.Options{
+		User: p.User, Root: p.Root, Dir: p.Dir, State: p.State,
+		Live: cfg.Sandbox.Workspace == config.WorkspaceLive, Guarded: s.backend.Isolates(),
+		Writable: writableMounts(cfg), Hide: cfg.Sandbox.Hide, Notify: s.opts.Notify,
+	}
+	for _, dir := range p.outer() {
+		if len(opts.Hide) > 0 && (p.User.WasWorkspace(dir) || dir == filepath.Dir(cfg.ProjectFile)) {
+			opts.Bases = append(opts.Bases, dir)
+		}
+	}
+	if dir := filepath.Dir(cfg.ProjectFile); host.Within(p.Root, dir) {
+		opts.Bases = append(opts.Bases, dir)
+	}
+	if opts.Guarded {
+		if err := s.addOwnFiles(&opts); err != nil {
+			return err
+		}
+	}
+	if s.workspace, err = workspace.Open(ctx, opts); err != nil {
+		return err
+	}
+	s.onClose(s.workspace.Close)
+	s.name, s.scratch = s.workspace.Run()
+	s.spec.Mounts = append(s.spec.Mounts, s.workspace.Mounts...)
+	s.spec.Guards = append(s.spec.Guards, s.workspace.Guards()...)
+	maps.Copy(s.env, s.workspace.Env(s.provide))
+	return nil
+}
+
+// addOwnFiles covers, wherever a mount shows them, the files that hold keys and
+// those that decide what the next sandbox may do.
+func (s *Sandbox) addOwnFiles(opts *workspace.Options) error {
+	u := opts.User
+	sources := []string{opts.Root}
+	for _, m := range s.spec.Mounts {
+		sources = append(sources, m.Source)
+	}
+	shown := func(path string) bool {
+		return slices.ContainsFunc(sources, func(source string) bool { return host.Within(source, path) })
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	opts.Protect = append([]string{self, u.ConfigDir(), u.CacheDir()}, s.opts.Config.Files...)
+	secret := append([]string{u.StateDir(), u.DataDir(), s.opts.Profile().Dir}, s.conceal...)
+	for _, dir := range []string{u.ConfigDir(), u.CacheDir(), u.StateDir(), u.DataDir()} {
+		if shown(host.Resolve(dir)) {
+			// Or the workload could be the one to make it.
+			if err := os.MkdirAll(dir, 0o700); err != nil {
+				return err
+			}
+		}
+	}
+	for _, a := range s.opts.Agents() {
+		files := a.Sensitive()
+		secret, opts.Protect = append(secret, files.Secret...), append(opts.Protect, files.Deciding...)
+		// A file loses its guard for a moment when it is replaced, so the
+		// whole folder is hidden.
+		for _, path := range files.Renewed {
+			dir := filepath.Dir(host.Resolve(path))
+			if _, err := os.Stat(path); err != nil || !shown(dir) {
+				continue
+			}
+			if slices.Contains(sources, dir) || host.Within(dir, opts.Dir) {
+				return hint.Wrap(fmt.Errorf("%s holds your %s login, which could not be kept from the sandbox", dir, a.Name),
+					"use only the folders in it that are needed")
+			}
+			secret = append(secret, dir)
+		}
+	}
+	for _, path := range secret {
+		route := host.Route(path)
+		if real := route[len(route)-1]; shown(real) {
+			opts.Conceal = append(opts.Conceal, real)
+		}
+		if len(route) > 1 {
+			opts.Links = append(opts.Links, path)
+		}
+	}
+	return nil
+}
+
+// watchWorkspace keeps the guards in force while the sandbox runs.
+func (s *Sandbox) watchWorkspace(context.Context) error {
+	if s.workspace == nil || !s.backend.Isolates() {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if err := s.workspace.Watch(ctx, func(guards []backend.Guard) error { return s.guest.Guard(ctx, guards) }); err != nil {
+			s.abort(err)
+		}
+	}()
+	// The workload goes first, as it must not outlive the watch.
+	s.onClose(func() error {
+		s.session.Close()
+		s.guest.Close()
+		cancel()
+		<-done
+		return nil
+	})
+	return nil
+}
+
+func (s *Sandbox) prepareWorkspace(context.Context) error {
+	if s.workspace != nil && s.workspace.Prepare() != nil {
+		_ = s.Run(io.Discard, s.workspace.Prepare()...) // at worst, git status lists the hidden files
+	}
 	return nil
 }

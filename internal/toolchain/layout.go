@@ -42,9 +42,9 @@ var passedOn = []string{
 	"JAVA_HOME", "GOROOT", "DOTNET_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN",
 }
 
-// Find returns the tools on the user's PATH. It runs no program and walks no
-// tree, since every start waits for it.
-func Find(u *host.User) Layout {
+// Find returns the tools on the user's PATH, and further programs. It runs none
+// and walks no tree, since every start waits for it.
+func Find(u *host.User, programs ...string) Layout {
 	l := Layout{Env: map[string]string{}, user: u, seen: map[string]bool{}}
 	for _, name := range passedOn {
 		if value := u.Getenv(name); value != "" {
@@ -53,6 +53,9 @@ func Find(u *host.User) Layout {
 	}
 	for _, dir := range u.Path() {
 		l.addFolder(dir)
+	}
+	for _, path := range programs {
+		l.addProgram(path)
 	}
 	// A project's .venv leads to one of these, although they are not on PATH.
 	l.Paths = append(l.Paths, uvPythons(u), filepath.Join(cmp.Or(u.Getenv("PYENV_ROOT"), u.Expand("~/.pyenv")), "versions"))

@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"paddock/internal/host"
 )
@@ -121,15 +119,10 @@ func (r *run) defuse(ctx context.Context, path string) error {
 
 // readIn reads a plain file that a sandbox wrote. A symlink is not one.
 func readIn(root *os.Root, name string, limit int64) ([]byte, error) {
-	if info, err := root.Lstat(name); err != nil || !info.Mode().IsRegular() || info.Size() > limit {
-		return nil, errors.Join(err, fmt.Errorf("%s is not a plain file of a usual size", name))
+	if info, err := root.Lstat(name); err != nil || !info.Mode().IsRegular() {
+		return nil, errors.Join(err, fmt.Errorf("%s is not a plain file", name))
 	}
-	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, limit))
+	return host.ReadIn(root, name, limit)
 }
 
 // springTraps disables each trap that has appeared.

@@ -82,6 +82,7 @@ func (w *Workspace) hidePath(path string) {
 // count only if deep is set.
 func (w *Workspace) matches(deep bool) (paths []string) {
 	var walked []string
+	paths = slices.Clone(w.opts.Conceal)
 	for _, glob := range w.opts.Hide {
 		glob = w.opts.User.Expand(glob)
 		for _, base := range append([]string{w.opts.Root}, w.opts.Bases...) {

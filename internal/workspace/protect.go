@@ -25,6 +25,9 @@ func (w *Workspace) protectAll(ctx context.Context) error {
 	for _, path := range w.opts.Protect {
 		w.protect(path)
 	}
+	for _, path := range w.opts.Links {
+		w.protectLinks(path)
+	}
 	bases := slices.Clone(w.run.Roots)
 	for dir := w.opts.Dir; dir != w.opts.Root; dir = filepath.Dir(dir) {
 		bases = append(bases, dir)

@@ -29,6 +29,8 @@ type Options struct {
 
 	Writable []string // other folders that the workload may write to
 	Protect  []string // further paths to keep read-only
+	Links    []string // paths whose symlinks must stay as they are
+	Conceal  []string // paths to hide
 	Hide     []string // globs
 	Bases    []string // folders besides Root from which the globs count
 

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"paddock/internal/agent"
+	"paddock/internal/hint"
+)
+
+func newRun() *cobra.Command {
+	var s settings
+	var yolo bool
+	cmd := &cobra.Command{
+		Use:         "run [AGENT] [flags] [-- ARGS...]",
+		Short:       "Run a coding agent in the project's sandbox",
+		Example:     "  paddock run claude\n  paddock run codex --yolo --allow @github\n  paddock run claude -- -p 'Fix the failing test'",
+		Annotations: map[string]string{wrapsWorkload: ""},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			own := len(args)
+			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+				own = dash
+			}
+			if own > 1 {
+				return hint.Wrap(errors.New("run takes one agent"), "put the agent's own arguments after --")
+			}
+			if own == 1 {
+				s.layer.Agent = args[0]
+			}
+			opts, err := s.load()
+			if err != nil {
+				return err
+			}
+			if opts.Agent, err = agent.Choose(opts.Agents(), opts.Config.Agent); err != nil {
+				return err
+			}
+			line, err := opts.Agent.Args(yolo, args[own:])
+			if err != nil {
+				return err
+			}
+			return runForeground(cmd.Context(), opts, line, nil)
+		},
+	}
+	s.addSandboxFlags(cmd)
+	cmd.Flags().BoolVar(&yolo, "yolo", false, "turn off the agent's own approval prompts")
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return hint.Wrap(err, "put the agent's own flags after --, or run: paddock run --help")
+	})
+	return cmd
+}

@@ -1,0 +1,61 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"encoding/pem"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"paddock/internal/host"
+)
+
+// bundleVariables name a file of certificates, each for some programs.
+var bundleVariables = []string{
+	"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO",
+	"AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO", "NIX_SSL_CERT_FILE", "DENO_CERT",
+}
+
+// addAuthorities makes programs inside trust what they do on the host, and the
+// gateway where it ends TLS.
+func (s *Sandbox) addAuthorities(context.Context) error {
+	u, own := s.opts.Project.User, string(s.gateway.Authority())
+	inside := map[string]string{}
+	for _, name := range bundleVariables {
+		path := u.Getenv(name)
+		if own != "" && path == "" {
+			path = cmp.Or(u.Getenv("SSL_CERT_FILE"), systemBundle())
+		} else if !filepath.IsAbs(path) {
+			continue
+		}
+		if inside[path] == "" && own == "" && host.Resolve(path) == path && s.visible(path) {
+			inside[path] = path
+		} else if inside[path] == "" {
+			inside[path] = s.provide(strings.ToLower(name)+".pem", certificatesIn(u, path)+own)
+		}
+		s.env[name] = inside[path]
+	}
+	return nil
+}
+
+func systemBundle() string {
+	for _, path := range []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"} {
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	return "/etc/ssl/cert.pem"
+}
+
+// certificatesIn leaves out the private key that such a file may hold too.
+func certificatesIn(u *host.User, path string) string {
+	var b strings.Builder
+	data, _ := u.ReadOwn(path, 16<<20) // then programs on the host trust nothing from it either
+	for block, rest := pem.Decode([]byte(host.Text(data))); block != nil; block, rest = pem.Decode(rest) {
+		if strings.HasSuffix(block.Type, "CERTIFICATE") {
+			_ = pem.Encode(&b, block)
+		}
+	}
+	return b.String()
+}

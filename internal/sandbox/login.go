@@ -1,0 +1,40 @@
+package sandbox
+
+import (
+	"bytes"
+	"os"
+	"slices"
+)
+
+// Login has the agent's own program sign in, in a sandbox that has no workspace
+// and an empty home, and keeps the login in the profile. run starts that
+// sandbox, and calls done once the program has succeeded.
+func Login(opts Options, run func(opts Options, done func(*Sandbox) error) error) (err error) {
+	if opts.Project, err = scratchProject(opts.Project.User); err != nil {
+		return err
+	}
+	defer os.RemoveAll(opts.Project.State)
+	cfg := *opts.Config
+	cfg.Secrets, cfg.Network.Allow = nil, slices.Concat(cfg.Network.Allow, opts.Agent.Login.Hosts)
+	opts.Config = &cfg
+	return run(opts, func(s *Sandbox) error {
+		return opts.Agent.StoreLogin(func(name string) string {
+			var file small
+			if s.Run(&file, "cat", "--", name[len("~/"):]) != nil {
+				return ""
+			}
+			return string(file)
+		})
+	})
+}
+
+// small takes up to a megabyte.
+type small []byte
+
+func (s *small) Write(p []byte) (int, error) {
+	if len(*s)+len(p) > 1<<20 {
+		return 0, bytes.ErrTooLarge
+	}
+	*s = append(*s, p...)
+	return len(p), nil
+}
