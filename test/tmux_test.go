@@ -34,6 +34,16 @@ func (t *terminal) enter(line string) {
 	t.press("Enter")
 }
 
+// submit is enter for a full-screen program, which takes an Enter that closely
+// follows text as part of a paste.
+func (t *terminal) submit(line string) {
+	t.w.t.Helper()
+	t.tmux("send-keys", "-l", line)
+	t.await(line)
+	time.Sleep(time.Second)
+	t.press("Enter")
+}
+
 // press sends keys by their tmux names, such as C-c.
 func (t *terminal) press(keys ...string) {
 	t.w.t.Helper()

@@ -65,7 +65,8 @@ func publicTemp() (string, error) {
 }
 
 // A world is a user with a home of their own and an empty project in it. None
-// of the real user's files, keys or proxy settings are part of it.
+// of the real user's files or keys are part of it, and its proxy settings lead
+// to a stand-in for the internet.
 type world struct {
 	t       *testing.T
 	root    string
@@ -74,6 +75,7 @@ type world struct {
 	dir     string            // where commands start; at first the project
 	env     map[string]string // the whole environment
 	user    *syscall.Credential
+	net     *internet
 }
 
 func newWorld(t *testing.T) *world {
@@ -93,6 +95,7 @@ func newWorld(t *testing.T) *world {
 		"SHELL": "/bin/bash", "LANG": "C.UTF-8", "TERM": "xterm-256color",
 	}
 	w.must(os.MkdirAll(w.project, 0o755))
+	w.net = w.newInternet()
 	w.write("~/.gitconfig", "[user]\nname = Test User\nemail = user@example.com\n[init]\ndefaultBranch = main\n")
 	return w
 }
@@ -104,6 +107,13 @@ func (w *world) withAgents() *world {
 		w.t.Fatalf("the agents are not installed; run make test (%v)", err)
 	}
 	w.env["PATH"] = tools + "/agents/bin:" + tools + "/node/bin:" + w.env["PATH"]
+	return w
+}
+
+// withRepo makes the project a repository with one commit.
+func (w *world) withRepo() *world {
+	w.t.Helper()
+	w.onHost("git init -q; echo hello > README; git add .; git commit -qm first")
 	return w
 }
 
@@ -200,6 +210,11 @@ func (w *world) inside(script string, flags ...string) result {
 func (w *world) onHost(script string) string {
 	w.t.Helper()
 	return strings.TrimSpace(w.run(w.command("bash", "-ec", script)).ok().stdout)
+}
+
+func (w *world) wantOnHost(script, want string) {
+	w.t.Helper()
+	w.run(w.command("bash", "-ec", script)).ok().prints(want)
 }
 
 // eventually waits for a condition.

@@ -102,10 +102,14 @@ func (a *Agent) Args(yolo bool, args []string) ([]string, error) {
 	if yolo && a.Yolo == nil {
 		return nil, hint.Wrap(fmt.Errorf("agent %s has no arguments for --yolo", a.Name), `add yolo = ["…"] under [agents.%s]`, a.Name)
 	}
-	if yolo {
-		line = append(line, a.Yolo...)
+	if !yolo {
+		return append(line, args...), nil
 	}
-	return append(line, args...), nil
+	at := 0
+	if a.YoloLast {
+		at = slices.Index(append(slices.Clone(args), "--"), "--")
+	}
+	return slices.Concat(line, args[:at], a.Yolo, args[at:]), nil
 }
 
 // hostPath returns where the user's own agent keeps a recipe's path.

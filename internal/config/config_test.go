@@ -13,6 +13,7 @@ import (
 
 	"paddock/internal/hint"
 	"paddock/internal/host"
+	"paddock/internal/recipe"
 )
 
 type fixture struct {
@@ -85,10 +86,11 @@ secrets.TOKEN.hosts = ["b.test"]`)
 	f.Flags = Config{Sandbox: Sandbox{Backend: "BWRAP"}, Network: Network{Allow: []string{"d.test"}}}
 	want := &Config{
 		Agent: "project", Profile: "env",
-		Sandbox:  Sandbox{Backend: BackendBwrap, Workspace: WorkspaceReadOnly},
-		Network:  Network{Allow: []string{"a.test", "b.test", "c.test", "d.test"}},
-		Secrets:  map[string]Secret{"TOKEN": {Hosts: []string{"a.test", "b.test"}, Command: []string{"pass", "token"}}},
-		UserFile: f.home + "/" + userFile, ProjectFile: f.home + "/named.toml",
+		Sandbox: Sandbox{Backend: BackendBwrap, Workspace: WorkspaceReadOnly},
+		Network: Network{Allow: []string{"a.test", "b.test", "c.test", "d.test"}},
+		Secrets: map[string]Secret{"TOKEN": {Hosts: []string{"a.test", "b.test"}, Command: []string{"pass", "token"}}},
+		Agents:  recipe.Builtin(),
+		Files:   []string{f.home + "/" + userFile, f.home + "/named.toml"}, ProjectFile: f.home + "/named.toml",
 	}
 	if got := f.load(); !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
@@ -113,12 +115,33 @@ func TestBadFiles(t *testing.T) {
 		"future = 1\nversion = 2":                          {":2:", "upgrade paddock"},
 		"[secrets.a-b]\nhosts = ['a.test']":                {":1:", "variable's name"},
 		"[secrets.A]\nhosts = ['a.test']\ncommand = ['x']": {":3:", "on the host", userFile},
-		"#" + strings.Repeat("x", maxFileSize):             {"too large", "256 KiB"},
+		"[network]\n\nallow = ['https://a.test/x']":        {":3:", "only its host: a.test"},
+		"[secrets.A]\nhosts = ['@all']":                    {":1:", "hosts that are named"},
+		"[agents.x]\ncomand = ['x']":                       {":2:", `did you mean "command"`},
+		"[agents.x]\n\nfollow = ['~/../x']":                {":3:", "not a path in the home"},
+		"[[agents.x.keys]]\nname = 'k'\nfrom = ['sk-1']":   {":1:", "where the key is"},
+		"[[agents.x.keys]]\nname = 'k'\nfrom = ['$K']\nhosts = ['a.test']\nrequests = ['GET /']\nrenew.command = ['x']": {":6:", "on the host"},
+		"#" + strings.Repeat("x", maxFileSize): {"too large", "256 KiB"},
 	} {
 		f := newFixture(t)
 		f.write("project/paddock.toml", text)
 		_ = f.refuses(want...)
 	}
+}
+
+func TestRecipesAreLayered(t *testing.T) {
+	f := newFixture(t)
+	f.write(".config/paddock/recipes/mine/recipe.toml", "version = 1\ncommand = ['mine']\nhosts = ['a.test']")
+	f.write(userFile, "agents.mine.hosts = ['b.test']\nagents.claude.command = ['other']")
+	agents := f.load().Agents
+	if mine := agents["mine"]; fmt.Sprint(mine.Command, mine.Hosts) != "[mine] [a.test b.test]" {
+		t.Errorf("got %+v", mine)
+	}
+	if claude := agents["claude"]; fmt.Sprint(claude.Command) != "[other]" || len(claude.Keys) == 0 {
+		t.Errorf("got %+v", claude)
+	}
+	f.write(".config/paddock/recipes/mine/recipe.toml", "\n[login]\ncomand = []")
+	_ = f.refuses("recipe.toml:3:", `did you mean "command"`)
 }
 
 func TestBadSources(t *testing.T) {

@@ -19,7 +19,8 @@ type Recipe struct {
 	Unverified  bool     `toml:"unverified"` // written from the agent's docs, and never run
 	Install     string   `toml:"install"`
 	Command     []string `toml:"command"`
-	Yolo        []string `toml:"yolo"` // arguments that turn off its approval prompts
+	Yolo        []string `toml:"yolo"`      // arguments that turn off its approval prompts
+	YoloLast    bool     `toml:"yolo_last"` // whether they follow the user's arguments
 	Hosts       []string `toml:"hosts"`
 
 	Env     map[string]string `toml:"env"`
@@ -114,6 +115,7 @@ func (r Recipe) With(over Recipe) Recipe {
 	r.Description, r.Install = cmp.Or(over.Description, r.Description), cmp.Or(over.Install, r.Install)
 	r.Instructions, r.Unverified = cmp.Or(over.Instructions, r.Instructions), r.Unverified || over.Unverified
 	r.Command, r.Yolo, r.Keys = either(over.Command, r.Command), either(over.Yolo, r.Yolo), either(over.Keys, r.Keys)
+	r.YoloLast = over.YoloLast || r.YoloLast && over.Yolo == nil
 	r.Login = Login{either(over.Login.Command, r.Login.Command), slices.Concat(r.Login.Hosts, over.Login.Hosts), either(over.Login.Keep, r.Login.Keep)}
 	r.Hosts, r.PassEnv = slices.Concat(r.Hosts, over.Hosts), slices.Concat(r.PassEnv, over.PassEnv)
 	r.Follow, r.History = slices.Concat(r.Follow, over.Follow), slices.Concat(r.History, over.History)
