@@ -13,19 +13,60 @@ linters:
       rules:
         base:
           list-mode: lax
-          files: ["**/internal/{hint,printable,host,channel}/*.go", "!$test"]
+          files: ["**/internal/{hint,printable,host,statefile,settings,channel,scripted}/*.go", "**/internal/gateway/rule/*.go", "!$test"]
           allow: [paddock/internal/hint]
           deny: &rest [{ pkg: paddock/, desc: a layer imports only those below it }]
         guest:
           list-mode: lax
           files: ["**/internal/guest/*.go", "!$test"]
-          allow: [paddock/internal/channel]
+          allow: [paddock/internal/host, paddock/internal/statefile, paddock/internal/settings, paddock/internal/channel]
           deny: *rest
         backend:
           list-mode: lax
           files: ["**/internal/backend/**/*.go", "**/internal/backend/*.go", "!$test"]
           allow: [paddock/internal/hint, paddock/internal/host, paddock/internal/channel, paddock/internal/guest, paddock/internal/backend]
           deny: *rest
+        gateway:
+          list-mode: lax
+          files: ["**/internal/gateway/*.go", "!$test"]
+          allow: [paddock/internal/hint, paddock/internal/statefile, paddock/internal/channel, paddock/internal/gateway/rule]
+          deny: *rest
+        data:
+          list-mode: lax
+          files: ["**/internal/{recipe,config,toolchain}/*.go", "!$test"]
+          allow:
+            - paddock/internal/hint
+            - paddock/internal/printable
+            - paddock/internal/host
+            - paddock/internal/statefile
+            - paddock/internal/gateway/rule
+            - paddock/internal/recipe
+          deny: *rest
+        workspace:
+          list-mode: lax
+          files: ["**/internal/workspace/*.go", "!$test"]
+          allow: [paddock/internal/hint, paddock/internal/printable, paddock/internal/host, paddock/internal/statefile, paddock/internal/backend$]
+          deny: *rest
+        agent:
+          list-mode: lax
+          files: ["**/internal/agent/*.go", "!$test"]
+          allow:
+            - paddock/internal/hint
+            - paddock/internal/printable
+            - paddock/internal/host
+            - paddock/internal/statefile
+            - paddock/internal/settings
+            - paddock/internal/channel
+            - paddock/internal/gateway
+            - paddock/internal/recipe
+            - paddock/internal/toolchain
+          deny: *rest
+        sandbox:
+          list-mode: lax
+          files: ["**/internal/**/*.go", "!$test"]
+          deny:
+            - { pkg: github.com/spf13/cobra, desc: the command line belongs to cmd }
+            - { pkg: golang.org/x/term, desc: the user's terminal belongs to cmd }
   exclusions:
     presets: [std-error-handling]
 

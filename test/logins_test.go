@@ -190,7 +190,7 @@ func TestALoginThatCannotBeRenewedStartsNothing(t *testing.T) {
 	v := w.withVendor()
 	v.signIn(w, "claude", "~", -time.Minute)
 	v.revoked = true
-	w.prompt("claude", "marco").exits(125).says("paddock login claude")
+	w.prompt("claude", "marco").exits(125).says("login expired", "paddock login claude")
 	if len(v.model.Requests()) > 0 {
 		t.Error("the model was asked")
 	}

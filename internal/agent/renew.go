@@ -117,16 +117,17 @@ func (k *Key) renew() error {
 		exit()
 		close(done)
 	}()
-	renewed := func() bool {
-		now, _ := k.Value()
-		return now != "" && now != before
+	// A program that is refused may clear the login.
+	changed := func() bool {
+		now, err := k.Value()
+		return err == nil && now != before
 	}
 	_, _ = io.WriteString(stdin, k.Renew.Input)
-	for !renewed() && exited.Err() == nil {
+	for !changed() && exited.Err() == nil {
 		time.Sleep(50 * time.Millisecond)
 	}
 	stdin.Close()
-	if <-done; !renewed() {
+	if <-done; !changed() || k.remaining() <= 0 {
 		return fmt.Errorf("%s did not renew it", k.Renew.Command[0])
 	}
 	return nil

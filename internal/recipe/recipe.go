@@ -21,6 +21,7 @@ type Recipe struct {
 	Command     []string `toml:"command"`
 	Yolo        []string `toml:"yolo"`      // arguments that turn off its approval prompts
 	YoloLast    bool     `toml:"yolo_last"` // whether they follow the user's arguments
+	First       []string `toml:"first"`     // runs alone, once in a new home and after each upgrade
 	Hosts       []string `toml:"hosts"`
 
 	Env     map[string]string `toml:"env"`
@@ -115,6 +116,7 @@ func (r Recipe) With(over Recipe) Recipe {
 	r.Description, r.Install = cmp.Or(over.Description, r.Description), cmp.Or(over.Install, r.Install)
 	r.Instructions, r.Unverified = cmp.Or(over.Instructions, r.Instructions), r.Unverified || over.Unverified
 	r.Command, r.Yolo, r.Keys = either(over.Command, r.Command), either(over.Yolo, r.Yolo), either(over.Keys, r.Keys)
+	r.First = either(over.First, r.First)
 	r.YoloLast = over.YoloLast || r.YoloLast && over.Yolo == nil
 	r.Login = Login{either(over.Login.Command, r.Login.Command), slices.Concat(r.Login.Hosts, over.Login.Hosts), either(over.Login.Keep, r.Login.Keep)}
 	r.Hosts, r.PassEnv = slices.Concat(r.Hosts, over.Hosts), slices.Concat(r.PassEnv, over.PassEnv)

@@ -3,14 +3,19 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"io"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
+	"time"
 
 	"paddock/internal/agent"
 	"paddock/internal/backend"
 	"paddock/internal/hint"
 	"paddock/internal/host"
 	"paddock/internal/settings"
+	"paddock/internal/statefile"
 )
 
 // linkSetup lets the paths in the user's settings lead to their copies.
@@ -66,5 +71,28 @@ func (s *Sandbox) prepareAgent(context.Context) error {
 	if err := delivery.Send(s.session); err != nil {
 		return hint.Wrap(fmt.Errorf("setting up %s in the project's home: %w", a.Name, err), "look at that home with: paddock sh")
 	}
-	return nil
+	return s.runFirst(a)
+}
+
+// runFirst runs the recipe's first command, while other sandboxes wait.
+func (s *Sandbox) runFirst(a *agent.Agent) error {
+	if len(a.First) == 0 {
+		return nil
+	}
+	marker := filepath.Join(s.opts.Project.State, "first", s.opts.Profile().Name, a.Name)
+	unlock, err := statefile.Lock(marker + ".lock")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	version := statefile.Stamp(host.Resolve(a.Program()))
+	if done, _ := os.ReadFile(marker); string(done) == version {
+		return nil
+	}
+	timer := time.AfterFunc(2*time.Minute, func() { s.abort(fmt.Errorf("%s did not end in two minutes", a.First[0])) })
+	defer timer.Stop()
+	if s.Run(io.Discard, a.First...) != nil {
+		return nil // the agent will say what is wrong
+	}
+	return statefile.Write(marker, []byte(version))
 }

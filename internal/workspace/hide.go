@@ -47,7 +47,8 @@ func (w *Workspace) hide(ctx context.Context, r repo) (err error) {
 		return err
 	}
 	if len(w.hidden.tracked) > 0 {
-		w.opts.Notify("git tracks " + brief(w.hidden.tracked) + ": hidden, but what was committed can be read from the history")
+		w.opts.Notify("git tracks " + brief(w.hidden.tracked) + ": hidden, but what was committed can be read from the history\n" +
+			"git stash and git reset --hard will fail inside; git rm --cached stops the tracking")
 	}
 	for _, path := range matches {
 		w.hidePath(path)

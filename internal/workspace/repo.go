@@ -161,6 +161,9 @@ func (w *Workspace) protectRepos(ctx context.Context) error {
 			}
 		}
 	}
+	if !s.checkouts[w.opts.Root] {
+		w.controlFiles(w.settings, "") // the user's own config may lie here all the same
+	}
 	for _, dir := range s.foreign {
 		w.protect(dir) // whole, or git inside would prune it
 	}
@@ -200,11 +203,7 @@ func (w *Workspace) protectRepo(ctx context.Context, r repo) (err error) {
 		}
 	}
 	w.control(r.gitDir + "/config.worktree")
-	for _, file := range set.Files {
-		if host.Resolve(file) != r.common+"/config" {
-			w.control(file)
-		}
-	}
+	w.controlFiles(set, r.common+"/config")
 	for _, hooks := range set.all("core.hookspath") {
 		if hooks = w.opts.User.Expand(hooks); hooks != "" && (r.checkout != "" || filepath.IsAbs(hooks)) {
 			w.control(from(r.checkout, hooks))
@@ -214,6 +213,14 @@ func (w *Workspace) protectRepo(ctx context.Context, r repo) (err error) {
 		return w.shadowHusky(r.checkout + "/.husky")
 	}
 	return nil
+}
+
+func (w *Workspace) controlFiles(set settings, except string) {
+	for _, file := range set.Files {
+		if host.Resolve(file) != except {
+			w.control(file)
+		}
+	}
 }
 
 // shadowHusky lets npm install succeed. Husky then rewrites its own folder _,

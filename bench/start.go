@@ -1,0 +1,76 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+func (b *bench) start() error {
+	timed := func(args ...string) func() (float64, error) {
+		return func() (float64, error) {
+			began := time.Now()
+			err := b.command(b.small, args...).Run()
+			return millisecondsSince(began), err
+		}
+	}
+	ours := timed(b.paddock, "sh", "--", "true")
+	m, err := medians(200, ours, timed(strings.Fields("bwrap --ro-bind / / --dev /dev --proc /proc --unshare-all --die-with-parent true")...))
+	if err != nil {
+		return err
+	}
+	b.row("paddock sh -- true", ms(m[0]), ms(m[1])+" bare bwrap", fmt.Sprintf("%.1f×", m[0]/m[1]), "at most 4×", m[0] <= 4*m[1])
+	if m, err = medians(15, ours, timed(b.srt, "true")); err != nil {
+		return err
+	}
+	b.row("", ms(m[0]), ms(m[1])+" srt", fmt.Sprintf("%.0f× faster", m[1]/m[0]), "at least 15×", 15*m[0] <= m[1])
+	return nil
+}
+
+// repository makes one with that many files, a hundred to a folder.
+func (b *bench) repository(name string, files int) (string, error) {
+	dir := filepath.Join(b.home, name)
+	for i := range files {
+		folder := fmt.Sprintf("%s/%d/%d", dir, i/3000, i/100)
+		if err := errors.Join(os.MkdirAll(folder, 0o755), os.WriteFile(fmt.Sprint(folder, "/", i), nil, 0o644)); err != nil {
+			return "", err
+		}
+	}
+	return dir, b.command(dir, "sh", "-ec", "git init -q -b main; git add .; echo KEY=1 > .env; sync").Run()
+}
+
+func (b *bench) largeRepository() error {
+	large, err := b.repository("large", 100_000)
+	if err != nil {
+		return err
+	}
+	exits := map[string][]float64{}
+	firstOutput := func(dir string) func() (float64, error) {
+		return func() (float64, error) {
+			cmd := b.command(dir, b.paddock, "sh", "--hide", ".env", "--", "echo")
+			stdout, err := cmd.StdoutPipe()
+			if err != nil {
+				return 0, err
+			}
+			began := time.Now()
+			if err := cmd.Start(); err != nil {
+				return 0, err
+			}
+			_, err = stdout.Read(make([]byte, 1))
+			first := millisecondsSince(began)
+			err = errors.Join(err, cmd.Wait())
+			exits[dir] = append(exits[dir], millisecondsSince(began)-first)
+			return first, err
+		}
+	}
+	m, err := medians(60, firstOutput(large), firstOutput(b.small))
+	if err != nil {
+		return err
+	}
+	b.row("first output, 100,000 files", ms(m[0]), ms(m[1])+" 10 files", fmt.Sprintf("%+.0f%%", 100*(m[0]/m[1]-1)), "within 20%", m[0] <= 1.2*m[1])
+	b.row("  the check at exit", ms(median(exits[large])), ms(median(exits[b.small]))+" 10 files", "", "", true)
+	return nil
+}
