@@ -27,7 +27,7 @@ func TestAMistakeGetsOneMessageAndStartsNothing(t *testing.T) {
 		{"missing agent", "", "run vibe", []string{"not installed", "uv tool install mistral-vibe"}},
 		{"missing key", "", "run gemini", []string{"no key", "paddock login gemini", "GEMINI_API_KEY"}},
 		{"which agent", "", "run", []string{"gemini, mine", "paddock run gemini"}},
-		{"profile", "", "run mine --profile wrok", []string{"wrok", "paddock profile ls"}},
+		{"profile", "", "run mine --profile wirk", []string{"wirk", "paddock profile ls"}},
 		{"yolo", "", "run mine --yolo", []string{"--yolo", "[agents.mine]"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {

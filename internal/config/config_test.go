@@ -100,7 +100,7 @@ secrets.TOKEN.hosts = ["b.test"]`)
 func TestBadFiles(t *testing.T) {
 	for text, want := range map[string][]string{
 		"[network]\nalow = []":                             {"paddock.toml:2:", `"alow" in [network]`, `did you mean "allow"`},
-		"\n[netwrok]\nallow = []":                          {":2:", `did you mean "network"`},
+		"\n[netwerk]\nallow = []":                          {":2:", `did you mean "network"`},
 		"allow = []":                                       {":1:", "under [network]"},
 		"[sandbox]\nagent = 'x'":                           {":2:", "top of the file"},
 		"[sandbox]\nfrobnicate = 1":                        {":2:", "backend, hide, workspace"},

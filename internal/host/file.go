@@ -52,22 +52,22 @@ func readAll(f *os.File, limit int64) ([]byte, error) {
 // followed: a sandbox may have pointed it at a secret.
 func (u *User) ReadOwn(path string, limit int64) ([]byte, error) {
 	route := Route(path)
-	real := route[len(route)-1]
+	resolved := route[len(route)-1]
 	for _, link := range route[:len(route)-1] {
 		if u.projectOf(link) != "" {
 			return nil, fmt.Errorf("%s leads through %s, a symlink that a sandbox can change", path, link)
 		}
 	}
-	project := u.projectOf(real)
-	if project == "" || project == real {
-		return ReadFile(real, limit)
+	project := u.projectOf(resolved)
+	if project == "" || project == resolved {
+		return ReadFile(resolved, limit)
 	}
 	root, err := os.OpenRoot(project)
 	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
-	return ReadIn(root, real[len(project)+1:], limit)
+	return ReadIn(root, resolved[len(project)+1:], limit)
 }
 
 // ReadText is ReadFile for text.

@@ -102,8 +102,8 @@ func (s *Sandbox) addOwnFiles(opts *workspace.Options) error {
 	}
 	for _, path := range secret {
 		route := host.Route(path)
-		if real := route[len(route)-1]; shown(real) {
-			opts.Conceal = append(opts.Conceal, real)
+		if resolved := route[len(route)-1]; shown(resolved) {
+			opts.Conceal = append(opts.Conceal, resolved)
 		}
 		if len(route) > 1 {
 			opts.Links = append(opts.Links, path)

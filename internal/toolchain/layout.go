@@ -68,23 +68,23 @@ func uvPythons(u *host.User) string {
 
 // addFolder adds a folder of programs, and what its symlinks lead to.
 func (l *Layout) addFolder(dir string) {
-	real, ok := l.resolve(dir)
-	if !ok || l.seen[real] || isSystem(real) && !strings.HasPrefix(real, "/usr/local/") {
+	resolved, ok := l.resolve(dir)
+	if !ok || l.seen[resolved] || isSystem(resolved) && !strings.HasPrefix(resolved, "/usr/local/") {
 		return
 	}
-	l.seen[real] = true
-	entries, err := os.ReadDir(real)
+	l.seen[resolved] = true
+	entries, err := os.ReadDir(resolved)
 	if err != nil {
 		return
 	}
 	l.Paths = append(l.Paths, dir)
-	l.addInstallation(real)
+	l.addInstallation(resolved)
 	for _, e := range entries {
 		if e.Name() == "rustup" {
 			l.Env["RUSTUP_HOME"] = cmp.Or(l.user.Getenv("RUSTUP_HOME"), l.user.Expand("~/.rustup"))
 			l.Paths = append(l.Paths, l.Env["RUSTUP_HOME"])
 		}
-		if path := filepath.Join(real, e.Name()); e.Type() == os.ModeSymlink {
+		if path := filepath.Join(resolved, e.Name()); e.Type() == os.ModeSymlink {
 			if target, _ := os.Readlink(path); strings.Contains(target, "/") {
 				l.addProgram(path)
 			}
@@ -96,18 +96,18 @@ func (l *Layout) addFolder(dir string) {
 // the user's secrets.
 func (l *Layout) resolve(path string) (string, bool) {
 	route := host.Route(path)
-	links, real := route[:len(route)-1], route[len(route)-1]
-	return real, l.user.Trusts(path) && !slices.ContainsFunc(links, l.user.WasWorkspace) && !isWindows(real)
+	links, resolved := route[:len(route)-1], route[len(route)-1]
+	return resolved, l.user.Trusts(path) && !slices.ContainsFunc(links, l.user.WasWorkspace) && !isWindows(resolved)
 }
 
 // addProgram adds a program that lies outside the folders on PATH.
 func (l *Layout) addProgram(path string) {
-	real, ok := l.resolve(path)
-	if info, err := os.Stat(real); !ok || err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
+	resolved, ok := l.resolve(path)
+	if info, err := os.Stat(resolved); !ok || err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
 		return
 	}
-	dir := filepath.Dir(real)
-	if outer, _, isPackage := strings.Cut(real, "/node_modules/"); isPackage {
+	dir := filepath.Dir(resolved)
+	if outer, _, isPackage := strings.Cut(resolved, "/node_modules/"); isPackage {
 		l.Paths = append(l.Paths, outer+"/node_modules")
 	} else if filepath.Base(dir) == "bin" || strings.HasPrefix(dir, "/opt/") {
 		l.addFolder(dir)

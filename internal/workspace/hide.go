@@ -110,17 +110,17 @@ func (w *Workspace) matches(deep bool) (paths []string) {
 			})
 		}
 	}
-	var real []string
+	var resolved []string
 	for _, path := range paths {
 		route := host.Route(path)
 		// A planted symlink must not hide the system, or the whole project.
 		if end := route[len(route)-1]; len(route) > 1 && isDir(end) && !strings.HasPrefix(end, w.opts.Root+"/") {
 			route = route[:len(route)-1]
 		}
-		real = append(real, route...)
+		resolved = append(resolved, route...)
 	}
-	slices.Sort(real)
-	return slices.DeleteFunc(slices.Compact(real), func(path string) bool { return !exists(path) })
+	slices.Sort(resolved)
+	return slices.DeleteFunc(slices.Compact(resolved), func(path string) bool { return !exists(path) })
 }
 
 func escapeGlob(path string) string {

@@ -48,18 +48,18 @@ func (w *Workspace) protectAll(ctx context.Context) error {
 // protect makes a path read-only, with all that decides what it means: the
 // symlinks on the way, and where those in a folder lead.
 func (w *Workspace) protect(path string) {
-	real := w.protectLinks(path)
-	if _, done := w.guards[real]; done || slices.Contains(w.run.Roots, real) && real != path {
+	resolved := w.protectLinks(path)
+	if _, done := w.guards[resolved]; done || slices.Contains(w.run.Roots, resolved) && resolved != path {
 		return
 	}
-	w.readOnly(real)
-	if !isDir(real) || !w.run.writable(real) {
+	w.readOnly(resolved)
+	if !isDir(resolved) || !w.run.writable(resolved) {
 		return
 	}
-	entries, _ := os.ReadDir(real)
+	entries, _ := os.ReadDir(resolved)
 	for _, e := range entries {
 		if e.Type() == os.ModeSymlink {
-			if target := w.protectLinks(filepath.Join(real, e.Name())); !isDir(target) {
+			if target := w.protectLinks(filepath.Join(resolved, e.Name())); !isDir(target) {
 				w.readOnly(target)
 			}
 		}
@@ -84,8 +84,8 @@ func (w *Workspace) readOnly(path string) {
 // control protects a path that git obeys, whether or not it exists yet.
 func (w *Workspace) control(path string) {
 	w.protect(path)
-	if real := host.Resolve(path); !exists(real) {
-		w.trap(real)
+	if resolved := host.Resolve(path); !exists(resolved) {
+		w.trap(resolved)
 	}
 }
 

@@ -103,7 +103,7 @@ func (w *Workspace) Watch(ctx context.Context, guard func([]backend.Guard) error
 		case <-ctx.Done():
 			return nil
 		case <-time.After(interval):
-		case <-overflow:
+		case <-overflow: //nolint:errcheck // lost events are what the rescan is for
 		case <-wake:
 		}
 		if events == nil && time.Since(began) > warmUp {

@@ -40,7 +40,7 @@ var isolationCases = map[string]func(*testing.T, *box){
 		x.want("grep NoNewPrivs /proc/self/status", "NoNewPrivs:\t1")
 	},
 
-	"has no network but loopback": func(t *testing.T, x *box) {
+	"has no network but loopback": func(_ *testing.T, x *box) {
 		l, err := net.Listen("tcp", "127.0.0.1:0")
 		x.must(err)
 		defer l.Close()
