@@ -27,15 +27,15 @@ type bench struct {
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) != 2 {
-		log.Fatal("usage: bench PADDOCK")
+	if len(os.Args) < 2 {
+		log.Fatal("usage: bench PADDOCK [start|large|network|memory]...")
 	}
-	if err := run(os.Args[1]); err != nil {
+	if err := run(os.Args[1], os.Args[2:]); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(binary string) (err error) {
+func run(binary string, only []string) (err error) {
 	tools := os.Getenv("PADDOCK_TOOLS")
 	b := &bench{srt: tools + "/baselines/bin/srt", out: tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)}
 	if b.paddock, err = filepath.Abs(binary); err != nil {
@@ -53,8 +53,14 @@ func run(binary string) (err error) {
 		return err
 	}
 	fmt.Fprintln(b.out, "MEASURE\tPADDOCK\tBASELINE\tRESULT\tTARGET\t")
-	for _, measure := range []func() error{b.start, b.largeRepository, b.network, b.memory} {
-		if err := measure(); err != nil {
+	for _, m := range []struct {
+		name    string
+		measure func() error
+	}{{"start", b.start}, {"large", b.largeRepository}, {"network", b.network}, {"memory", b.memory}} {
+		if len(only) > 0 && !slices.Contains(only, m.name) {
+			continue
+		}
+		if err := m.measure(); err != nil {
 			return err
 		}
 	}

@@ -30,7 +30,6 @@ func runForeground(ctx context.Context, opts sandbox.Options, args []string, the
 			signal.Notify(signals, sig)
 		}
 	}
-	defer signal.Stop(signals)
 	// A closed output is the workload's to meet, and must not kill paddock.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 

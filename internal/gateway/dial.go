@@ -61,6 +61,12 @@ func (g *Gateway) dial(ctx context.Context, p pass) (net.Conn, error) {
 // dialAny does not wait out an address that stays silent, as those of a broken
 // IPv6 route do.
 func (g *Gateway) dialAny(ctx context.Context, p pass) (net.Conn, error) {
+	dial := func(ctx context.Context, addr netip.Addr) (net.Conn, error) {
+		return g.dialAddress(ctx, netip.AddrPortFrom(addr.Unmap(), p.to.port).String())
+	}
+	if len(p.addresses) == 1 {
+		return dial(ctx, p.addresses[0])
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	type attempt struct {
@@ -72,10 +78,10 @@ func (g *Gateway) dialAny(ctx context.Context, p pass) (net.Conn, error) {
 	for rest, pending := p.addresses, 0; len(rest) > 0 || pending > 0; {
 		var next <-chan time.Time
 		if len(rest) > 0 {
-			address := netip.AddrPortFrom(rest[0].Unmap(), p.to.port).String()
+			addr := rest[0]
 			rest, pending, next = rest[1:], pending+1, time.After(headStart)
 			go func() {
-				conn, err := g.dialAddress(ctx, address)
+				conn, err := dial(ctx, addr)
 				select {
 				case results <- attempt{conn, err}:
 				case <-ctx.Done():

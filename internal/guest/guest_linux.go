@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"net"
@@ -68,16 +69,27 @@ func Serve(link channel.Link) error {
 	return nil
 }
 
+// listen does without Multipath TCP, which only slows loopback.
+func listen(address string) (*net.TCPListener, error) {
+	var config net.ListenConfig
+	config.SetMultipathTCP(false)
+	l, err := config.Listen(context.Background(), "tcp4", address)
+	if err != nil {
+		return nil, err
+	}
+	return l.(*net.TCPListener), nil
+}
+
 func (g *guest) hello(h channel.Hello) (w channel.Welcome, err error) {
 	if h.Version != channel.Version {
 		return w, fmt.Errorf("the guest speaks channel version %d and the host %d", channel.Version, h.Version)
 	}
-	l, err := net.Listen("tcp4", h.Proxy)
+	l, err := listen(h.Proxy)
 	if err != nil {
 		return w, fmt.Errorf("starting the proxy: %w", err)
 	}
 	w.Proxy = l.Addr().(*net.TCPAddr).AddrPort()
-	if err := g.session.Export(l.(*net.TCPListener), channel.ServiceProxy, nil); err != nil {
+	if err := g.session.Export(l, channel.ServiceProxy, nil); err != nil {
 		return w, fmt.Errorf("starting the proxy: %w", err)
 	}
 	if h.DNS {

@@ -100,7 +100,7 @@ func (r *resolver) listen(name string, at netip.AddrPort) {
 	if r.listening[at] {
 		return
 	}
-	l, err := net.ListenTCP("tcp4", net.TCPAddrFromAddrPort(at))
+	l, err := listen(at.String())
 	if err == nil && r.session.Export(l, channel.ServiceDirect, channel.Destination{Host: name, Port: at.Port()}) == nil {
 		r.listening[at] = true
 	}

@@ -32,6 +32,9 @@ func Route(path string) []string {
 			continue
 		}
 		target, err := os.Readlink(next)
+		if os.IsNotExist(err) && !strings.Contains(rest, "..") {
+			return append(route, filepath.Join(next, rest))
+		}
 		if err != nil || len(route) == maxLinks {
 			at = next
 			continue

@@ -21,8 +21,11 @@ func (u *User) Distrusting(dirs ...string) *User {
 }
 
 // Trusts reports whether no sandbox can change what an absolute path means.
-func (u *User) Trusts(path string) bool {
-	for _, step := range Route(path) {
+func (u *User) Trusts(path string) bool { return u.TrustsRoute(Route(path)) }
+
+// TrustsRoute is Trusts for a Route that is known already.
+func (u *User) TrustsRoute(route []string) bool {
+	for _, step := range route {
 		if slices.ContainsFunc(u.untrusted, func(dir string) bool { return Within(dir, step) }) {
 			return false
 		}
@@ -46,7 +49,8 @@ func (u *User) projectOf(path string) (project string) {
 
 // runs reports whether a program that was found by its name may run on the host.
 func (u *User) runs(path string) bool {
-	return u.Trusts(path) && !slices.ContainsFunc(Route(path), u.WasWorkspace)
+	route := Route(path)
+	return u.TrustsRoute(route) && !slices.ContainsFunc(route, u.WasWorkspace)
 }
 
 // Path returns the absolute folders on PATH, in order and each once.

@@ -51,10 +51,10 @@ func writableMounts(cfg *config.Config) (paths []string) {
 // sandbox can redirect is left out, as is one that holds the home folder.
 func (s *Sandbox) expose(path string) {
 	u := s.opts.Project.User
-	if !s.backend.Isolates() || !u.Trusts(path) {
+	route := host.Route(path)
+	if !s.backend.Isolates() || !u.TrustsRoute(route) {
 		return
 	}
-	route := host.Route(path)
 	source := route[len(route)-1]
 	if _, err := os.Stat(source); err != nil || host.Within(source, u.Home) || isShared(source) {
 		return

@@ -85,6 +85,7 @@ func (l *Layout) addFolder(dir string) {
 			l.Paths = append(l.Paths, l.Env["RUSTUP_HOME"])
 		}
 		if path := filepath.Join(resolved, e.Name()); e.Type() == os.ModeSymlink {
+			// One that stays in this folder adds nothing.
 			if target, _ := os.Readlink(path); strings.Contains(target, "/") {
 				l.addProgram(path)
 			}
@@ -97,7 +98,7 @@ func (l *Layout) addFolder(dir string) {
 func (l *Layout) resolve(path string) (string, bool) {
 	route := host.Route(path)
 	links, resolved := route[:len(route)-1], route[len(route)-1]
-	return resolved, l.user.Trusts(path) && !slices.ContainsFunc(links, l.user.WasWorkspace) && !isWindows(resolved)
+	return resolved, l.user.TrustsRoute(route) && !slices.ContainsFunc(links, l.user.WasWorkspace) && !isWindows(resolved)
 }
 
 // addProgram adds a program that lies outside the folders on PATH.

@@ -139,6 +139,9 @@ func (s setup) seal() error {
 	if err := os.WriteFile("/proc/sys/net/ipv4/ip_unprivileged_port_start", []byte("0"), 0); err != nil {
 		return err
 	}
+	// Loopback has no congestion. Where the host's default is BBR, its pacing
+	// would cost a download a third of its speed.
+	_ = os.WriteFile("/proc/sys/net/ipv4/tcp_congestion_control", []byte("reno"), 0)
 	if err := bind("/proc/sys", "/proc/sys", unix.MOUNT_ATTR_RDONLY); err != nil {
 		return fmt.Errorf("protecting /proc/sys: %w", err)
 	}
