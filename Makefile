@@ -1,6 +1,8 @@
 PADDOCK_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/paddock-dev
 PREFIX ?= $(HOME)/.local
-export PADDOCK_TOOLS
+# The seed of the property tests. With 0, each run picks one.
+RAPID_SEED ?= 1
+export PADDOCK_TOOLS RAPID_SEED
 
 .PHONY: build install demo test lint cross bench
 

@@ -3,6 +3,8 @@ package gateway
 import (
 	"bufio"
 	"crypto/tls"
+	"encoding/binary"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -249,4 +251,38 @@ func TestAFailingProxyIsNotBypassed(t *testing.T) {
 		t.Error("the proxy's password reached the sandbox")
 	}
 	o.wantTraffic("", "proxy.test:3128")
+}
+
+func TestAProxyMaySpeakTLSOrSOCKS(t *testing.T) {
+	for scheme, greet := range map[string]func(o *outside, conn net.Conn) (net.Conn, string){
+		"https": func(o *outside, conn net.Conn) (net.Conn, string) {
+			conn = tls.Server(conn, o.tls)
+			r, err := http.ReadRequest(bufio.NewReader(conn))
+			if err != nil {
+				return conn, ""
+			}
+			_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n")
+			return conn, r.RequestURI
+		},
+		"socks5": func(_ *outside, conn net.Conn) (net.Conn, string) {
+			request := make([]byte, 7+len("site.test"))
+			_, _ = io.ReadFull(conn, request[:3])
+			_, _ = conn.Write([]byte{5, 0})
+			_, _ = io.ReadFull(conn, request)
+			_, _ = conn.Write([]byte{5, 0, 0, 1, 0, 0, 0, 0, 0, 0})
+			return conn, fmt.Sprintf("%s:%d", request[5:len(request)-2], binary.BigEndian.Uint16(request[len(request)-2:]))
+		},
+	} {
+		o := newOutside(t, "site.test")
+		o.servers["3128"] = o.listen(func(conn net.Conn) {
+			if conn, target := greet(o, conn); target == "site.test:443" {
+				if site, err := net.Dial("tcp", o.servers["443"]); err == nil {
+					channel.Join(conn, site)
+				}
+			}
+		})
+		o.opts.Network.Proxy = func(*url.URL) (*url.URL, error) { return url.Parse(scheme + "://proxy.test:3128") }
+		o.start().get("https://site.test", "hello")
+		o.wantTraffic("", "proxy.test:3128")
+	}
 }

@@ -30,6 +30,7 @@ type outside struct {
 	g       *Gateway
 	proxy   string           // the gateway's address
 	handler http.HandlerFunc // of every site
+	tls     *tls.Config      // of every site
 	servers map[string]string
 
 	mu      sync.Mutex // guards the fields below
@@ -56,6 +57,7 @@ func newOutside(t *testing.T, rules ...string) *outside {
 	plain, secure := httptest.NewServer(site), httptest.NewUnstartedServer(site)
 	secure.Config.ErrorLog = log.New(io.Discard, "", 0)
 	secure.TLS = &tls.Config{GetCertificate: func(h *tls.ClientHelloInfo) (*tls.Certificate, error) { return ca.certify(h.ServerName) }}
+	o.tls = secure.TLS.Clone()
 	secure.StartTLS()
 	t.Cleanup(plain.Close)
 	t.Cleanup(secure.Close)
