@@ -12,10 +12,11 @@ import (
 // realKey is written in two halves wherever a sandbox could read the text.
 const realKey = "sk-REAL" + "KEY-0123456789abcdefghij"
 
-// search looks for the halves of a secret, joined, wherever a workload can.
+// search looks for the halves of a secret, joined, wherever a workload can. It
+// avoids the function that Claude Code puts in grep's place, which skips /proc.
 func search(first, second string) string {
 	return `printf '%s%s\n' ` + first + ` ` + second + ` > /dev/shm/wanted; ` +
-		`grep -rlsFf /dev/shm/wanted -D skip /proc/[0-9]*/environ /proc/[0-9]*/cmdline /home /etc /run /tmp /var/tmp --exclude-dir=pkg --exclude=paddock > found; ` +
+		`command grep -rlsFf /dev/shm/wanted -D skip /proc/[0-9]*/environ /proc/[0-9]*/cmdline /home /etc /run /tmp /var/tmp --exclude-dir=pkg --exclude=paddock > found; ` +
 		`tr '\0' '\n' < /proc/$PPID/environ > seen; true`
 }
 
@@ -181,5 +182,5 @@ func TestClaudeHasTheUsersSetUpAndTheProjectsHistory(t *testing.T) {
 
 	w.dir = w.path("~/other")
 	w.write("~/other/file", "")
-	w.prompt("claude", "RUN grep -rl 'from ins[i]de' ~ --include=MEMORY.md; echo searched").ok().omits("MEMORY")
+	w.prompt("claude", "RUN command grep -rl 'from ins[i]de' ~ --include=MEMORY.md; echo searched").ok().omits("MEMORY")
 }

@@ -113,7 +113,7 @@ func TestProfiles(t *testing.T) {
 	w.paddock("profile", "edit", "work", "claude").ok()
 
 	w.inside("echo note > ~/note").ok()
-	w.prompt("claude", "RUN echo $WHO; grep -rs person[a]l ~/.claude/CLAUDE.md; ls ~", "--profile", "work").ok().prints("DONE at-work")
+	w.prompt("claude", "RUN echo $WHO; command grep -rs person[a]l ~/.claude/CLAUDE.md; ls ~", "--profile", "work").ok().prints("DONE at-work")
 	w.wantOnlyAccepted(model)
 
 	w.paddock("profile", "ls").ok().shows("default", "work")

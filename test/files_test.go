@@ -24,7 +24,7 @@ func TestItSeesAndWritesOnlyWhatItWasGiven(t *testing.T) {
 		w.onHost("ln -s ~/.ssh/id link; ln -s nowhere ~/.npmrc; ln -s nowhere ~/.claude")
 		w.refuses([]string{
 			"cat link", "cat ../.ssh/id", "ls ../neighbour", "cat ../.gitconfig", "cat /etc/shadow", "ls ../.local/state",
-			"grep -rs PLANTE[D] /proc/[0-9]*/environ /proc/1/root/tmp /home /tmp /run", "touch /usr/bin/new", "touch /etc/new",
+			"grep -qrs PLANTE[D] /proc/[0-9]*/environ /proc/1/root/tmp /home /tmp /run", "touch /usr/bin/new", "touch /etc/new",
 			"touch " + binary, userKeyring,
 		})
 		w.inside("echo new > new; echo kept > ~/kept; echo lost > ../lost; echo lost > /tmp/lost").ok()
