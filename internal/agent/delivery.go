@@ -199,7 +199,10 @@ func (d *Delivery) addSettings(at Place, first settings.Tree) error {
 	}
 	for i, name := range order {
 		follow, set := follows[name], sets[name]
-		if settings.Scrub(follow, d.secrets); i == 0 {
+		if fields := settings.Scrub(follow, d.secrets); len(fields) > 0 {
+			d.notify(fmt.Sprintf("left out of %s, as they look like credentials: %s", name, strings.Join(fields, ", ")))
+		}
+		if i == 0 {
 			settings.Overlay(set, first)
 		}
 		settings.Overlay(follow, set) // so that it is undone once it is no longer set

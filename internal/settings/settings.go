@@ -67,17 +67,27 @@ func Render(name string, tree Tree) (string, error) {
 }
 
 // Get returns the value at a path, or nil. For *, it takes the first key that
-// leads to one.
-func Get(value any, path []string) any {
+// leads to one, and for {field} the key that this field of tree names.
+func Get(tree Tree, path []string) any {
+	path = slices.Clone(path)
+	for i, key := range path {
+		if field, ok := strings.CutPrefix(key, "{"); ok {
+			path[i], _ = tree[strings.TrimSuffix(field, "}")].(string)
+		}
+	}
+	return get(tree, path)
+}
+
+func get(value any, path []string) any {
 	if len(path) == 0 {
 		return value
 	}
 	tree, _ := value.(Tree)
 	if path[0] != "*" {
-		return Get(tree[path[0]], path[1:])
+		return get(tree[path[0]], path[1:])
 	}
 	for _, key := range slices.Sorted(maps.Keys(tree)) {
-		if found := Get(tree[key], path[1:]); found != nil {
+		if found := get(tree[key], path[1:]); found != nil {
 			return found
 		}
 	}
@@ -113,10 +123,10 @@ func Overlay(tree, over Tree) {
 		case Tree:
 			Overlay(branch(tree, key), value)
 		case []any:
-			list, _ := tree[key].([]any)
-			list = append([]any{}, list...)
+			had, _ := tree[key].([]any)
+			list := append([]any{}, had...)
 			for _, item := range value {
-				if !slices.ContainsFunc(list, func(old any) bool { return reflect.DeepEqual(old, item) }) {
+				if !slices.ContainsFunc(had, func(old any) bool { return reflect.DeepEqual(old, item) }) {
 					list = append(list, item)
 				}
 			}

@@ -2,6 +2,7 @@ package settings
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -25,20 +26,33 @@ func TestFollowKeepsWhatTheAgentChanged(t *testing.T) {
 	}
 }
 
+func TestOverlayKeepsRepeatedArguments(t *testing.T) {
+	got, over := Tree{}, tree(t, `{"args":["-e","A","-e","B"]}`)
+	for range 2 {
+		if Overlay(got, over); !reflect.DeepEqual(got, over) {
+			t.Errorf("got %v", got)
+		}
+	}
+}
+
 func TestScrubRemovesCredentialsAndNothingElse(t *testing.T) {
 	got := tree(t, `{
 		"env": {"GITHUB_TOKEN":"S3", "AWS_ACCESS_KEY_ID":"S3", "MAX_THINKING_TOKENS":"9", "REF_TOKEN":"${REF}", "X":"a known-key"},
 		"headers": {"Authorization":"Bearer S3", "X-Api-Key":"S3"}, "options": {"apiKey":"S3", "clientSecret":"S3"},
 		"args": ["--api-key", "S3", "--token=S3", "postgres://me:S3@db/x", "https://x/?api_key=S3&a=b", "token", "kept"],
+		"more": ["X-API-Key: S3", "curl -H 'Authorization: Basic S3' x", "--access-key=S3S3S3S3S3S3"],
+		"fine": ["Bash(export API_KEY=*)", "--sort-key=name", "Authorization: Bearer ${REF}"],
 		"key":"ctrl+k", "env_key":"NAME", "none":null}`)
 	want := tree(t, `{
 		"env": {"MAX_THINKING_TOKENS":"9", "REF_TOKEN":"${REF}"}, "headers": {}, "options": {},
 		"args": ["--api-key", "", "--token=", "postgres://me@db/x", "https://x/?api_key=&a=b", "token", "kept"],
+		"more": ["X-API-Key: ", "curl -H 'Authorization: ' x", "--access-key="],
+		"fine": ["Bash(export API_KEY=*)", "--sort-key=name", "Authorization: Bearer ${REF}"],
 		"key":"ctrl+k", "env_key":"NAME", "none":null}`)
-	if !Scrub(got, []string{"known-key"}) || !reflect.DeepEqual(got, want) {
+	if fields := Scrub(got, []string{"known-key"}); !slices.Contains(fields, "env.GITHUB_TOKEN") || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v", got)
 	}
-	if Scrub(want, nil) {
+	if Scrub(want, nil) != nil {
 		t.Error("a clean tree counts as scrubbed")
 	}
 }
