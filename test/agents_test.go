@@ -184,3 +184,12 @@ func TestClaudeHasTheUsersSetUpAndTheProjectsHistory(t *testing.T) {
 	w.write("~/other/file", "")
 	w.prompt("claude", "RUN command grep -rl 'from ins[i]de' ~ --include=MEMORY.md; echo searched").ok().omits("MEMORY")
 }
+
+func TestCodexKeepsTheUsersOwnProvider(t *testing.T) {
+	w := newWorld(t).withRepo().withAgents()
+	model := scripted.NewModel(realKey)
+	w.write("~/.codex/config.toml", "model_provider = 'corp'\n[model_providers.corp]\nenv_key = 'CORP_KEY'\nbase_url = 'http://"+w.serve(model)+"/v1'")
+	w.env["CORP_KEY"], w.env["OPENAI_API_KEY"] = realKey, "for another service"
+	w.prompt("codex", "marco").ok().shows("ECHO marco")
+	w.wantOnlyAccepted(model)
+}

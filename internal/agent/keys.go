@@ -60,9 +60,13 @@ func (a *Agent) FindKeys() (keys []*Key, err error) {
 			return &Key{Origin: a.hostPath(s.File), path: a.hostPath}
 		},
 	}
+	ways, choice, err := a.chosenWays()
+	if err != nil {
+		return nil, err
+	}
 	const environment = 1 // which has a second round, for the fallbacks
 	for round, place := range append(places, places[environment]) {
-		for _, way := range a.Keys {
+		for _, way := range ways {
 			for _, text := range way.From {
 				if way.Fallback && round == environment || slices.ContainsFunc(keys, func(k *Key) bool { return k.Name == way.Name }) {
 					break
@@ -77,10 +81,43 @@ func (a *Agent) FindKeys() (keys []*Key, err error) {
 			}
 		}
 	}
-	if len(keys) == 0 && len(a.Keys) > 0 {
+	switch {
+	case len(keys) == 0 && choice != "":
+		return nil, hint.Wrap(fmt.Errorf("%s has %w for %s", a.Name, ErrNoKey, choice),
+			"have those settings name a variable with its key, and set it; any value will do if it needs none")
+	case len(keys) == 0 && len(a.Keys) > 0:
 		return nil, a.noKey()
 	}
 	return keys, nil
+}
+
+// chosenWays returns the ways to sign in that the user's settings leave, with
+// the variables that those name, and in words the choice that they make.
+func (a *Agent) chosenWays() (ways []recipe.Key, choice string, err error) {
+	ways = slices.DeleteFunc(slices.Clone(a.Keys), func(way recipe.Key) bool { return way.When != "" })
+	for _, way := range a.Keys {
+		value, err := a.read(recipe.ParseSource(way.When), a.setupPath)
+		if err != nil {
+			return nil, "", err
+		}
+		if value != "" && value != way.WhenNot {
+			ways = append(slices.DeleteFunc(ways, func(other recipe.Key) bool { return other.Name == way.Name }), way)
+			choice = fmt.Sprintf("%q, which %s chooses", value, way.When)
+		}
+	}
+	for i, way := range ways {
+		ways[i].From = slices.Clone(way.From)
+		for j, text := range way.From {
+			if s := recipe.ParseSource(text); s.Indirect {
+				name, err := a.read(s, a.setupPath)
+				if err != nil {
+					return nil, "", err
+				}
+				ways[i].From[j] = "$" + name
+			}
+		}
+	}
+	return ways, choice, nil
 }
 
 // ErrNoKey reports an agent that has neither a key nor a login.

@@ -33,6 +33,7 @@ func newAgent(t *testing.T, name, profile string, setup ...string) *Agent {
 func TestWhichKeyIsUsed(t *testing.T) {
 	const (
 		login    = `/.claude/.credentials.json={"claudeAiOauth":{"accessToken":`
+		provider = "~/.codex/config.toml=model_provider='corp'\n[model_providers.corp]\nbase_url='https://llm.corp.example'\nenv_key='CORP_KEY'"
 		profiles = "~/.local/share/paddock/profiles/"
 	)
 	for _, c := range []struct {
@@ -50,6 +51,9 @@ func TestWhichKeyIsUsed(t *testing.T) {
 		{"claude", "work", []string{profiles + `work/profile.json={"version":2}`}, "a newer paddock"},
 		{"codex", "default", []string{`~/.codex/auth.json={"OPENAI_API_KEY":null,"tokens":{"access_token":"own"}}`, "OPENAI_API_KEY=env"}, "own"},
 		{"codex", "default", []string{"OPENAI_API_KEY=env"}, "env"},
+		{"codex", "default", []string{"OPENAI_API_KEY=env", "~/.codex/config.toml=model_provider='openai'"}, "env"},
+		{"codex", "default", []string{"OPENAI_API_KEY=env", provider, "CORP_KEY=corp"}, "corp"},
+		{"codex", "default", []string{"OPENAI_API_KEY=env", provider}, `no key or login for "corp"`},
 		{"gemini", "default", []string{"~/.gemini/.env=\ufeff# mine\r\n\r\nexport GEMINI_API_KEY=\"dotenv\"\r\n"}, "dotenv"},
 	} {
 		var got string

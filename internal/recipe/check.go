@@ -48,7 +48,7 @@ func (r Recipe) Check() (key string, err error) {
 	for _, k := range r.Keys {
 		note("keys", k.check())
 		rules("keys.hosts", k.Hosts)
-		for _, text := range slices.Concat(k.From, k.Upstream) {
+		for _, text := range slices.Concat(k.From, k.Upstream, []string{k.When}) {
 			if file := ParseSource(text).File; file != "" {
 				paths("keys", file)
 			}

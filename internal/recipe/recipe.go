@@ -1,8 +1,8 @@
 // Package recipe describes agents as data. docs/agents.md explains each key.
 //
 // A path starts with ~/, and means a file in the user's home, in a profile, or
-// in the home inside. A source is $VARIABLE, a path with #field.field, or else
-// the text itself.
+// in the home inside. A source is $VARIABLE, a path with #field.field, $ and such
+// a path for the variable that it names, or else the text itself.
 package recipe
 
 import (
@@ -59,6 +59,11 @@ type Key struct {
 	Prefix   string            `toml:"prefix"`   // that the agent wants a key to have
 	Fallback bool              `toml:"fallback"` // used only if there is no other, anywhere
 
+	// When is a source. If it has a value other than WhenNot, the user's settings
+	// choose this way, and no other with its name counts.
+	When    string `toml:"when"`
+	WhenNot string `toml:"when_not"`
+
 	Env map[string]string `toml:"env"`
 	Set map[string]any    `toml:"set"` // in the first settings file
 
@@ -85,11 +90,16 @@ type Source struct {
 	File     string
 	Field    []string
 	Text     string
+	Indirect bool // whether the field only names the variable that has the value
 }
 
 // ParseSource reads a source.
 func ParseSource(text string) Source {
 	if name, ok := strings.CutPrefix(text, "$"); ok {
+		if s := ParseSource(name); s.File != "" {
+			s.Indirect = true
+			return s
+		}
 		return Source{Variable: name}
 	}
 	if file, field, ok := strings.Cut(text, "#"); ok && strings.HasPrefix(file, "~/") {
