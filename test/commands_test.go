@@ -28,6 +28,8 @@ func TestAMistakeGetsOneMessageAndStartsNothing(t *testing.T) {
 		{"missing key", "", "run gemini", []string{"no key", "paddock login gemini", "GEMINI_API_KEY"}},
 		{"which agent", "", "run", []string{"gemini, mine", "paddock run gemini"}},
 		{"profile", "", "run mine --profile wirk", []string{"wirk", "paddock profile ls"}},
+		{"two profiles", "", "run mine --profile a --profile-dir b", []string{"give one"}},
+		{"program", "", "run ./mine", []string{"paddock sh --"}},
 		{"yolo", "", "run mine --yolo", []string{"--yolo", "[agents.mine]"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -165,3 +165,9 @@ func TestWithNoLogThereIsNoConnection(t *testing.T) {
 	w.onHost(`paddock sh -- true; cd ~/.local/state/paddock/projects/*; ln -s /dev/full net.log`)
 	w.inside("curl -s https://site.test", "--allow", "site.test").fails().says("cannot be logged")
 }
+
+func TestARuleThatWouldNotHelpIsPointedOut(t *testing.T) {
+	w := newWorld(t)
+	w.inside("getent hosts db.test").fails().says("NAME:PORT")
+	w.paddock("net", "allow", "localhost:3000").ok().says("host.paddock.internal:3000")
+}

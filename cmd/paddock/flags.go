@@ -7,6 +7,7 @@ import (
 
 	"paddock/internal/agent"
 	"paddock/internal/config"
+	"paddock/internal/hint"
 	"paddock/internal/host"
 	"paddock/internal/sandbox"
 )
@@ -97,6 +98,9 @@ func (s *settings) load() (sandbox.Options, error) {
 	}
 	if err := errors.Join(errs...); err != nil {
 		return sandbox.Options{}, usageError{err}
+	}
+	if layer.ProfileDir != "" && layer.Profile != "" {
+		return sandbox.Options{}, usageError{hint.Wrap(errors.New("--profile and --profile-dir each choose a profile"), "give one of them")}
 	}
 	if layer.ProfileDir != "" {
 		layer.ProfileDir = config.Abs(p.Dir, p.User.Expand(layer.ProfileDir))

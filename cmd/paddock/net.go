@@ -151,5 +151,8 @@ func summarise(refusals []gateway.Entry, p sandbox.Project) {
 		}
 		text += "\nto allow: " + printable.Command(append(command, fixes...)...)
 	}
+	if slices.ContainsFunc(refusals, func(e gateway.Entry) bool { return e.Fix != "" && e.Port == 0 }) {
+		text += "\nfor a port other than 80 and 443, write NAME:PORT"
+	}
 	say(text)
 }

@@ -61,6 +61,9 @@ func allow(ctx context.Context, opts sandbox.Options, rules []rule.Rule) error {
 	}
 	say(fmt.Sprintf("allowed in %s: %s", opts.Project.Root, words(rules)))
 	for _, r := range rules {
+		if addr, _ := r.Addr(); addr.IsLoopback() || r.Host == "localhost" {
+			say(fmt.Sprintf("inside, %s is the sandbox itself; for the host's, allow and use %s", r.Host, rule.Rule{Host: rule.HostLoopback, Port: r.Port}))
+		}
 		if denial, denied, _ := policy.Denial(r.Host, r.Port); denied && r.Preset == "" {
 			say(fmt.Sprintf("%s is still refused: the rule to deny %s (%s) wins", r, denial.Rule, denial.Source))
 		}

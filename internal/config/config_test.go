@@ -153,7 +153,7 @@ func TestBadSources(t *testing.T) {
 
 	f = newFixture(t)
 	f.File = "missing.toml"
-	_ = f.refuses("missing.toml")
+	_ = f.refuses("missing.toml", "that exists")
 
 	f = newFixture(t)
 	f.must(syscall.Mkfifo(f.Dir+"/paddock.toml", 0o600))

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"strings"
 
@@ -36,6 +37,9 @@ func readFile(path string) (*file, error) {
 
 func readText(path string) (string, error) {
 	text, err := host.ReadText(path, maxFileSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", hint.Wrap(fmt.Errorf("reading the config: %w", err), "name a file that exists")
+	}
 	if err != nil {
 		return "", hint.Wrap(fmt.Errorf("reading the config: %w", err), "make it a plain file of at most %d KiB", maxFileSize>>10)
 	}

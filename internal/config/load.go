@@ -60,7 +60,9 @@ func Load(s Sources) (*Config, error) {
 	if bad := env.check(); bad != nil {
 		return nil, fmt.Errorf("%s: %w", variableFor(bad.key), bad.err)
 	}
-	if bad := s.Flags.check(); bad != nil {
+	if bad := s.Flags.check(); bad != nil && bad.key == "agent" {
+		return nil, hint.Wrap(fmt.Errorf("there is no agent %q", s.Flags.Agent), "run any program with: paddock sh -- PROGRAM")
+	} else if bad != nil {
 		return nil, fmt.Errorf("--%s: %w", flagFor[bad.key], bad.err)
 	}
 	c.merge(env)

@@ -66,7 +66,8 @@ func Revoke(s Sources) (string, error) {
 			return "", err
 		}
 	}
-	return f.path, s.store().forget(f.path)
+	// An empty record, or its next use with --config would count as the first.
+	return f.path, s.store().put(f.path, &file{path: f.path})
 }
 
 func (s Sources) sharedName(f *file) string {
@@ -90,7 +91,7 @@ func (s Sources) checkTrust(f *file) error {
 			return err
 		}
 		passed = passed || f != nil && path == f.path
-		if recorded != nil && !passed {
+		if recorded != nil && recorded.text != "" && !passed {
 			e.gone = append(e.gone, path)
 		}
 		if before == nil {
@@ -113,7 +114,7 @@ func (s Sources) checkTrust(f *file) error {
 		return nil
 	case len(e.Changes) == 0 || before == nil && s.File != "" || s.trustedInWorktree(f):
 		return s.store().put(f.path, f)
-	case before == nil:
+	case before == nil || before.text == "":
 		e.Reason = f.path + " is not trusted yet"
 	default:
 		e.Reason = f.path + " has changed since it was trusted"

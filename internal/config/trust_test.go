@@ -40,6 +40,11 @@ func TestTrustFollowsContent(t *testing.T) {
 		t.Fatal(path, err)
 	}
 	f.trust("not trusted yet")
+
+	f.File = f.home + "/" + projectFile
+	_, err = Revoke(f.Sources)
+	f.must(err)
+	f.trust("not trusted yet")
 }
 
 func TestConsentCoversOnlyWhatWasShown(t *testing.T) {
