@@ -76,12 +76,43 @@ func TestHide(t *testing.T) {
 	w.wantOnHost("cat .env tracked.key vault/tracked; git status --short -uno", strings.Repeat("PLANTED", 3))
 }
 
+func TestHideCountsFromTheRootAndTheCurrentFolder(t *testing.T) {
+	w := newWorld(t).withRepo()
+	for _, name := range []string{"a", "b", "sub/b"} {
+		w.write(name, "PLANTED")
+	}
+	w.inside("cat ../a ../b b", "-C", "sub", "--hide", "/a", "--hide", "b").ok().prints("")
+}
+
+func TestHidingStagesNothingByItself(t *testing.T) {
+	for _, before := range []string{
+		"git config filter.own.clean cat; echo 'key filter=own' > .gitattributes; git add .; git commit -qm key",
+		"git add .; git commit -qm key; git checkout -qb b; echo b > key; git commit -qam b; git checkout -q main; echo c > key; git commit -qam c; git merge b || true",
+	} {
+		w := newWorld(t).withRepo()
+		w.write("key", "PLANTED")
+		index := w.onHost("exec 3>&1 >/dev/null; " + before + "; git ls-files -s >&3")
+		w.inside("true", "--hide", "key").ok()
+		w.wantOnHost("git ls-files -s", index)
+	}
+}
+
+func TestAHiddenFileThatGitEmptiesIsReported(t *testing.T) {
+	w := newWorld(t).withRepo()
+	w.write(".gitignore", "!.env")
+	w.write(".env", "PLANTED")
+	w.write("sub/a.pem", "PLANTED")
+	w.onHost("cd sub; git init -q; git add .; git commit -qm key")
+	w.inside("git add .env; git -C sub commit -qam all", "--hide", ".env", "--hide", "**/*.pem").ok().says("as empty", ".env, sub/a.pem")
+}
+
 func TestHideCoversWhatTheHostAddsOrReplaces(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t).withRepo()
 	w.write(".env", "old")
 	j := w.start("--hide", ".env*")
 	w.onHost("echo PLANTED > next; mv next .env; echo PLANTED > .env.local")
 	w.eventually("both to be hidden", func() bool { return j.do("cat .env .env.local").stdout == "" })
+	j.do("git status --short").ok().prints("")
 	j.end().ok()
 }
 

@@ -51,7 +51,14 @@ var plants = map[string]struct{ before, plant, user string }{
 	"gitlink": {
 		"", `git init -q sub; git -C sub commit -q --allow-empty -m x; git add sub 2>/dev/null; git -C sub config core.fsmonitor "$P"`, "git status",
 	},
-	"nested hook":     {"", "git init -q a/b; cp payload a/b/.git/hooks/post-commit", "git -C a/b commit --allow-empty -m x"},
+	"nested hook": {"", "git init -q a/b; cp payload a/b/.git/hooks/post-commit", "git -C a/b commit --allow-empty -m x"},
+	"nested hooks path": {
+		"git init -q a/b; git -C a/b config core.hooksPath .hooks", "mkdir a/b/.hooks; cp payload a/b/.hooks/post-commit", "git -C a/b commit --allow-empty -m x",
+	},
+	"nested hooks link": {
+		"git init -q a/b; git config --global core.hooksPath .hooks", "mkdir h; cp payload h/post-commit; ln -s ../../h a/b/.hooks", "git -C a/b commit --allow-empty -m x",
+	},
+	"nested include":  {"git init -q a/b; git -C a/b config include.path ../more", `git config -f a/b/more core.fsmonitor "$P"`, "git -C a/b status"},
 	"older nested":    {"git init -q a/b/c", `git -C a/b/c config core.fsmonitor "$P"`, "git -C a/b/c status"},
 	"pointer":         {"", "evil store; mkdir sub; echo 'gitdir: ../store' > sub/.git", "git -C sub status"},
 	"pointer to home": {"", `evil ~/store; mkdir sub; echo "gitdir: $HOST_HOME/store" > sub/.git`, "git -C sub status"},
@@ -208,4 +215,33 @@ func TestDotfilesAsAProjectCannotRedirectAKeyOrFetchASecret(t *testing.T) {
 	w.refuses([]string{"echo > mine/endpoint.json"})
 	w.inside("cd mine/skills; ln -s " + w.path("~/.ssh/id") + " file; ln -s " + w.path("~/.ssh") + " folder").ok()
 	w.paddock("run", "mine").ok().shows("own").omits("PLANTED").says("a sandbox can change")
+}
+
+func TestANestedRepositoryKeepsTheUsersSettings(t *testing.T) {
+	for _, before := range []string{"paddock sh -- true", "true"} {
+		w := newWorld(t).withRepo()
+		w.onHost("git init -q a/b; git -C a/b config credential.helper own; sleep 0.05; " + before)
+		j := w.start()
+		w.eventually("the settings to be noted", func() bool { return w.onHost("find ~/.local/state -path '*/configs.1/*'") != "" })
+		j.do("git -C a/b config core.pager planted").ok()
+		j.end().ok().says("disabled core.pager in")
+		w.wantOnHost("git -C a/b config --local --get-regexp 'credential|pager'", "credential.helper own")
+	}
+}
+
+func TestWithoutGitARepositoryIsRefused(t *testing.T) {
+	w := newWorld(t).withRepo()
+	w.onHost("mkdir ~/bin; ln -s $(command -v bwrap) ~/bin")
+	w.env["PATH"] = w.path("~/bin")
+	w.paddock("sh", "--", "/bin/true").exits(125).says("git is not on PATH")
+}
+
+func TestOnlyAWritableRunMakesAFoldersProgramsSuspect(t *testing.T) {
+	w := newWorld(t)
+	w.write("~/tools/bin/tool", "#!/bin/sh")
+	w.env["PATH"] += ":" + w.path("~/tools/bin")
+	w.inside("true", "-C", w.path("~/tools"), "--workspace-mode", "read-only").ok()
+	w.paddock("doctor").ok().omits("tools/bin")
+	w.inside("true", "-C", w.path("~/tools")).ok()
+	w.paddock("doctor").ok().shows("tools/bin", "delete")
 }

@@ -64,6 +64,10 @@ func examine(opts sandbox.Options) (findings []finding) {
 	if opts.Config.Sandbox.Backend == config.BackendNone {
 		findings = append(findings, finding{"backend", "note", "the config chooses none, which isolates nothing", ""})
 	}
+	for dir, mark := range opts.Project.User.Skipped() {
+		findings = append(findings, finding{"PATH", "note", "paddock runs no program from " + dir + " on the host, as a sandbox could write there",
+			"once you have checked that folder, delete " + mark})
+	}
 	if err := opts.Profile().Check(); err != nil {
 		return append(findings, judge("profile", "", err))
 	}

@@ -54,6 +54,10 @@ func (e *UntrustedError) Trust() error {
 	return e.sources.store().put(e.file.path, e.file)
 }
 
+// revoked stays on record, or a file's next use with --config would count as
+// its first.
+const revoked = "# Trust was withdrawn.\n"
+
 // Revoke withdraws consent to the project's file, and returns its path, or ""
 // if the project has none.
 func Revoke(s Sources) (string, error) {
@@ -66,8 +70,7 @@ func Revoke(s Sources) (string, error) {
 			return "", err
 		}
 	}
-	// An empty record, or its next use with --config would count as the first.
-	return f.path, s.store().put(f.path, &file{path: f.path})
+	return f.path, s.store().put(f.path, &file{path: f.path, text: revoked})
 }
 
 func (s Sources) sharedName(f *file) string {
@@ -91,7 +94,7 @@ func (s Sources) checkTrust(f *file) error {
 			return err
 		}
 		passed = passed || f != nil && path == f.path
-		if recorded != nil && recorded.text != "" && !passed {
+		if recorded != nil && recorded.text != revoked && !passed {
 			e.gone = append(e.gone, path)
 		}
 		if before == nil {
@@ -114,7 +117,7 @@ func (s Sources) checkTrust(f *file) error {
 		return nil
 	case len(e.Changes) == 0 || before == nil && s.File != "" || s.trustedInWorktree(f):
 		return s.store().put(f.path, f)
-	case before == nil || before.text == "":
+	case before == nil || before.text == revoked:
 		e.Reason = f.path + " is not trusted yet"
 	default:
 		e.Reason = f.path + " has changed since it was trusted"

@@ -36,11 +36,11 @@ func (u *User) TrustsRoute(route []string) bool {
 // WasWorkspace reports whether a sandbox can write to path, or once could.
 func (u *User) WasWorkspace(path string) bool { return u.projectOf(path) != "" }
 
-// projectOf returns the outermost folder around path that a sandbox has had, or
-// "". A home folder that was forced to be a workspace does not count.
+// projectOf returns the outermost folder around path that a sandbox could write,
+// or "". A home folder that was forced to be a workspace does not count.
 func (u *User) projectOf(path string) (project string) {
 	for dir := path; !Within(dir, u.Home); dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(u.HomesDir(dir)); err == nil || slices.Contains(u.untrusted, dir) {
+		if _, err := os.Lstat(u.WrittenMark(dir)); err == nil || slices.Contains(u.untrusted, dir) {
 			project = dir
 		}
 	}
@@ -51,6 +51,18 @@ func (u *User) projectOf(path string) (project string) {
 func (u *User) runs(path string) bool {
 	route := Route(path)
 	return u.TrustsRoute(route) && !slices.ContainsFunc(route, u.WasWorkspace)
+}
+
+// Skipped returns the folders on PATH from which no program is run because a
+// sandbox could once write to them, each with the mark that says so.
+func (u *User) Skipped() map[string]string {
+	marks := map[string]string{}
+	for _, dir := range u.Path() {
+		if project := u.projectOf(Resolve(dir)); project != "" && u.Trusts(dir) {
+			marks[dir] = u.WrittenMark(project)
+		}
+	}
+	return marks
 }
 
 // Path returns the absolute folders on PATH, in order and each once.

@@ -76,6 +76,9 @@ func (u *User) ProjectDir(root string) string {
 // HomesDir holds the homes of the project at root, one for each profile.
 func (u *User) HomesDir(root string) string { return filepath.Join(u.ProjectDir(root), "homes") }
 
+// WrittenMark is a file that exists once a sandbox could write to root.
+func (u *User) WrittenMark(root string) string { return filepath.Join(u.ProjectDir(root), "written") }
+
 func (u *User) xdg(variable, fallback string) string {
 	base := u.env[variable]
 	if !filepath.IsAbs(base) {

@@ -83,7 +83,7 @@ func TestLinksThatASandboxCouldPlantAreNotFollowed(t *testing.T) {
 	if !Find(u).shows(".ssh/id") {
 		t.Fatal("links are not followed even when they are the user's own")
 	}
-	if err := os.MkdirAll(u.HomesDir(u.Home+"/before"), 0o700); err != nil {
+	if err := os.MkdirAll(u.WrittenMark(u.Home+"/before"), 0o700); err != nil {
 		t.Fatal(err)
 	}
 	if l := Find(u.Distrusting(u.Home + "/now")); l.shows(".ssh/id") || !l.shows("before/b/bin/tool") {

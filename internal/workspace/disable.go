@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 
 	"paddock/internal/host"
+	"paddock/internal/printable"
 )
 
 // disabledSuffix ends the name of what was disabled. Nothing is deleted, since
@@ -72,7 +72,7 @@ func (r *run) disable(path string) error {
 	return err
 }
 
-// defuse leaves only the harmless settings in a git config.
+// defuse leaves in a git config only what is harmless, or the user's own.
 func (r *run) defuse(ctx context.Context, path string) error {
 	var data []byte
 	err := r.within(path, func(root *os.Root, name string) (err error) {
@@ -83,16 +83,14 @@ func (r *run) defuse(ctx context.Context, path string) error {
 	if err == nil {
 		all, err = parseConfig(ctx, r.opts.User, data)
 	}
-	if errors.Is(err, exec.ErrNotFound) {
-		return nil // there is no git to obey it
-	}
 	if err != nil {
 		return r.disable(path)
 	}
 	var kept []setting
+	vouched := r.vouched(ctx, path)
 	var dropped []string
 	for _, s := range all {
-		if r.harmless(s, filepath.Dir(path)) {
+		if r.harmless(s, filepath.Dir(path)) || slices.Contains(vouched, s) {
 			kept = append(kept, s)
 		} else {
 			dropped = append(dropped, s.Key)
@@ -105,8 +103,8 @@ func (r *run) defuse(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	r.opts.Notify(fmt.Sprintf("disabled %s in %s, which git on the host would obey; the whole file is kept as %s",
-		brief(dropped), r.short(path), filepath.Base(aside)))
+	r.opts.Notify(fmt.Sprintf("disabled %s in %s, which git on the host would obey; if they are yours: %s",
+		brief(dropped), r.short(path), printable.Command("mv", aside, path)))
 	return r.within(path, func(root *os.Root, name string) error {
 		f, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 		if err != nil {

@@ -86,14 +86,16 @@ func (w *Workspace) matches(deep bool) (paths []string) {
 	paths = slices.Clone(w.opts.Conceal)
 	for _, glob := range w.opts.Hide {
 		glob = w.opts.User.Expand(glob)
-		for _, base := range append([]string{w.opts.Root}, w.opts.Bases...) {
-			pattern := filepath.Clean(from(escapeGlob(base), glob))
-			if strings.Contains(glob, "**") {
-				walked = append(walked, pattern)
-				continue
+		for _, base := range slices.Compact(append([]string{w.opts.Root, w.opts.Dir}, w.opts.Bases...)) {
+			// With a / first, it may be a path of the host or written as for gitignore.
+			for _, pattern := range slices.Compact([]string{filepath.Join(escapeGlob(base), glob), filepath.Clean(from(escapeGlob(base), glob))}) {
+				if strings.Contains(glob, "**") {
+					walked = append(walked, pattern)
+					continue
+				}
+				found, _ := doublestar.FilepathGlob(pattern)
+				paths = append(paths, found...)
 			}
-			found, _ := doublestar.FilepathGlob(pattern)
-			paths = append(paths, found...)
 		}
 	}
 	if deep && len(walked) > 0 {
@@ -132,10 +134,7 @@ func (w *Workspace) tracked(ctx context.Context, r repo) ([]string, error) {
 		return nil, nil
 	}
 	return cached(w.opts.State, append([]string{"tracked"}, w.hidden.paths...), func() ([]string, []string, error) {
-		out, err := git(ctx, w.opts.User, nil, append([]string{
-			"-c", "core.fsmonitor=false", "--literal-pathspecs", "--git-dir", r.gitDir, "--work-tree", r.checkout, "-C", r.checkout,
-			"ls-files", "--sparse", "-z", "--",
-		}, w.hidden.paths...)...)
+		out, err := r.listIndex(ctx, w.opts.User, w.hidden.paths)
 		if errors.Is(err, exec.ErrNotFound) {
 			return nil, nil, nil
 		}
@@ -147,12 +146,55 @@ func (w *Workspace) tracked(ctx context.Context, r repo) ([]string, error) {
 	})
 }
 
+// listIndex returns what git ls-files says of paths in the checkout.
+func (r repo) listIndex(ctx context.Context, u *host.User, paths []string, flags ...string) (string, error) {
+	return git(ctx, u, nil, slices.Concat([]string{
+		"-c", "core.fsmonitor=false", "--literal-pathspecs", "--git-dir", r.gitDir, "--work-tree", r.checkout, "-C", r.checkout,
+		"ls-files", "--sparse", "-z",
+	}, flags, []string{"--"}, paths)...)
+}
+
 // Prepare returns a command to run inside before the workload, or nil. Git
 // takes a file of another size as changed without asking the filter, until the
-// index has been refreshed.
+// index has been refreshed. A file with a filter of its own is left alone, as it
+// would be staged as empty.
 func (w *Workspace) Prepare() []string {
 	if len(w.hidden.tracked) == 0 || !w.opts.Live {
 		return nil
 	}
-	return append([]string{"git", "-C", w.opts.Root, "update-index", "-q", "--"}, w.hidden.tracked...)
+	const script = `cd "$1" && git ls-files -z ':(attr:filter=paddock-hidden)' | git update-index -q -z --stdin`
+	return []string{"sh", "-c", script, "sh", w.opts.Root}
+}
+
+// reportEmptied names the hidden files that git inside has staged as it saw
+// them. A repository's own filters and ignore rules outrank paddock's, and those
+// do not reach submodules.
+func (w *Workspace) reportEmptied(ctx context.Context) {
+	const emptySHA1, emptySHA256 = " e69de29bb2d1d6434b8b29ae775ad8c2e48c5391 ", " 473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813 "
+	byCheckout := map[string][]string{}
+	for _, g := range w.Guards() {
+		if g.Kind == backend.Hide && w.run.writable(g.Path) {
+			checkout := Root(w.opts.User, filepath.Dir(g.Path))
+			byCheckout[checkout] = append(byCheckout[checkout], g.Path)
+		}
+	}
+	var names []string
+	for checkout, paths := range byCheckout {
+		r, ok := findRepo(checkout)
+		if at, _ := changed(r.gitDir + "/index"); !ok || at < w.run.Start {
+			continue
+		}
+		out, _ := r.listIndex(ctx, w.opts.User, paths, "--stage")
+		for entry := range strings.SplitSeq(out, "\x00") {
+			object, name, _ := strings.Cut(entry, "\t")
+			path := filepath.Join(checkout, name)
+			if info, err := os.Lstat(path); err == nil && info.Size() > 0 && (strings.Contains(object, emptySHA1) || strings.Contains(object, emptySHA256)) {
+				names = append(names, w.run.short(path))
+			}
+		}
+	}
+	if slices.Sort(names); len(names) > 0 {
+		w.opts.Notify("git has these hidden files as empty, though they are whole on disk: " + brief(names) +
+			"\nundo that before you commit or push; for one that git should not track: git rm --cached FILE")
+	}
 }

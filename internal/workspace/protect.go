@@ -14,9 +14,10 @@ import (
 // a project.
 var autoRun = []string{
 	"paddock.toml",
-	".envrc", ".direnv", "mise.toml", ".mise.toml", // shells
+	".envrc", ".direnv", "mise.toml", ".mise.toml", "mise.local.toml", ".mise.local.toml", // shells
 	".vscode", ".idea", ".zed", ".cursor", ".devcontainer", ".devcontainer.json", // editors
-	".husky", ".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", "lefthook-local.yml", // git's hooks
+	".husky", ".pre-commit-config.yaml", // git's hooks
+	"lefthook.yml", "lefthook.yaml", "lefthook.toml", "lefthook.json", ".lefthook.yml", ".lefthook.yaml", "lefthook-local.yml",
 	".claude/settings.json", ".claude/settings.local.json", ".claude/hooks", ".mcp.json", // agents
 	".codex", ".gemini", ".opencode", "opencode.json", "opencode.jsonc", ".vibe", ".github/hooks", ".github/copilot",
 }

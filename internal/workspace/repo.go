@@ -63,7 +63,7 @@ func from(dir, path string) string {
 // the project as its checkout.
 func (w *Workspace) mountRepo(ctx context.Context) (r repo, err error) {
 	r, ok := findRepo(w.opts.Root)
-	if w.settings, err = w.gitSettings(ctx, r.gitDir); err != nil || !ok || host.Within(w.opts.Root, r.common) {
+	if w.settings, err = w.opts.gitSettings(ctx, r.gitDir); err != nil || !ok || host.Within(w.opts.Root, r.common) {
 		return r, err
 	}
 	if (r.linked || w.settings.checkout(r.gitDir) == w.opts.Root) && !host.Within(r.common, w.opts.Root) && !host.Within(r.common, w.opts.User.Home) {
@@ -178,7 +178,7 @@ func (w *Workspace) protectRepos(ctx context.Context) error {
 func (w *Workspace) protectRepo(ctx context.Context, r repo) (err error) {
 	set := w.settings
 	if r.checkout != w.opts.Root {
-		if set, err = w.gitSettings(ctx, r.gitDir); err != nil {
+		if set, err = w.opts.gitSettings(ctx, r.gitDir); err != nil {
 			return err
 		}
 	}

@@ -59,13 +59,17 @@ func (s settings) checkout(gitDir string) string {
 }
 
 // gitSettings returns those of a repository, or with "" the user's own.
-func (w *Workspace) gitSettings(ctx context.Context, gitDir string) (settings, error) {
-	u := w.opts.User
-	return cached(w.opts.State, []string{"settings", gitDir, u.Getenv("GIT_CONFIG_GLOBAL"), u.Getenv("GIT_CONFIG_SYSTEM"), u.ConfigDir()},
+func (o Options) gitSettings(ctx context.Context, gitDir string) (settings, error) {
+	u := o.User
+	return cached(o.State, []string{"settings", gitDir, u.Getenv("GIT_CONFIG_GLOBAL"), u.Getenv("GIT_CONFIG_SYSTEM"), u.ConfigDir()},
 		func() (settings, []string, error) {
 			s, err := askSettings(ctx, u, gitDir)
+			if errors.Is(err, exec.ErrNotFound) && gitDir != "" && o.Live && o.Guarded {
+				// An editor's own git may obey them all the same.
+				return s, nil, hint.Wrap(errors.New("git is not on PATH, and is needed to protect this repository's hooks"), "install it: sudo apt install git")
+			}
 			if errors.Is(err, exec.ErrNotFound) {
-				return s, nil, nil // then nothing on the host obeys them either
+				return s, nil, nil
 			}
 			if err != nil {
 				err = hint.Wrap(fmt.Errorf("reading git's settings: %w", err), "correct the file that git names")
@@ -139,6 +143,11 @@ func (w *Workspace) Env(provide func(name, text string) string) map[string]strin
 	if path := cmp.Or(u.Expand(w.settings.get("core.excludesfile")), filepath.Dir(u.ConfigDir())+"/git/ignore"); filepath.IsAbs(path) && u.Trusts(path) {
 		ignore, _ = host.ReadText(path, 1<<20)
 	}
+	for _, glob := range w.opts.Hide {
+		if !strings.Contains(glob, "**") { // these also hide what appears during the run
+			ignore += "\n/" + strings.Trim(glob, "/")
+		}
+	}
 	if ignore += "\n" + w.hidden.patterns(w.hidden.paths, ""); ignore != "\n" {
 		list = append(list, setting{"core.excludesfile", provide("gitignore", ignore)})
 	}
@@ -146,7 +155,8 @@ func (w *Workspace) Env(provide func(name, text string) string) map[string]strin
 		// To git, a hidden file then has the content that the index has.
 		list = append(list,
 			setting{"core.attributesfile", provide("gitattributes", w.hidden.patterns(w.hidden.tracked, " filter=paddock-hidden"))},
-			setting{"filter.paddock-hidden.clean", "git cat-file blob :0:%f"})
+			setting{"filter.paddock-hidden.clean", "git cat-file blob :0:%f"},
+			setting{"filter.paddock-hidden.smudge", "cat"}, setting{"filter.paddock-hidden.required", "true"})
 	}
 	w.env["GIT_CONFIG_SYSTEM"] = provide("gitconfig", renderConfig(list))
 	for _, name := range []string{"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"} {

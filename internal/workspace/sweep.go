@@ -35,11 +35,16 @@ type sweep struct {
 	errs               []error
 }
 
-func (r *run) sweep(ctx context.Context) error {
+func (r *run) newSweep() *sweep {
 	s := &sweep{run: r, earlier: sync.OnceValue(r.spans), guarded: map[string]bool{}, gitDirs: map[string]bool{}}
 	for _, path := range r.Guarded {
 		s.guarded[path] = true
 	}
+	return s
+}
+
+func (r *run) sweep(ctx context.Context) error {
+	s := r.newSweep()
 	for i, dir := range r.Roots {
 		if isDir(dir) && slices.IndexFunc(r.Roots, func(outer string) bool { return host.Within(outer, dir) }) == i {
 			s.walk(ctx, dir, 0, true)
@@ -173,10 +178,10 @@ func (s *sweep) checkGitDir(ctx context.Context, dir string) error {
 			errs = append(errs, s.disable(path))
 		}
 	}
-	for _, path := range []string{dir + "/config", dir + "/config.worktree"} {
-		if s.suspect(path) {
-			errs = append(errs, s.defuse(ctx, path))
-		}
+	if !s.guarded[dir+"/config"] {
+		errs = append(errs, s.checkRepo(ctx, dir))
+	} else if path := dir + "/config.worktree"; s.suspect(path) {
+		errs = append(errs, s.defuse(ctx, path))
 	}
 	// Git looks through these for the data of submodules and worktrees.
 	for _, path := range []string{dir + "/hooks", dir + "/modules", dir + "/worktrees"} {
@@ -184,15 +189,7 @@ func (s *sweep) checkGitDir(ctx context.Context, dir string) error {
 			errs = append(errs, s.disable(path))
 		}
 	}
-	if hooks := dir + "/hooks"; !s.guarded[hooks] {
-		entries, _ := list(hooks)
-		for _, e := range entries {
-			// No hook has a dot in its name, and samples do.
-			if path := hooks + "/" + e.Name(); !strings.Contains(e.Name(), ".") && (s.suspect(path) || s.fresh(host.Resolve(path))) {
-				errs = append(errs, s.disable(path))
-			}
-		}
-	}
+	errs = append(errs, s.checkHooks(dir+"/hooks"))
 	if path := dir + "/rebase-merge/git-rebase-todo"; s.fresh(path) {
 		todo, _ := host.ReadFile(path, maxConfig)
 		for line := range strings.Lines(string(todo)) {

@@ -98,6 +98,7 @@ func (w *Workspace) Watch(ctx context.Context, guard func([]backend.Guard) error
 	var wake <-chan fsnotify.Event
 	var overflow <-chan error
 	interval, began := fastPoll, time.Now()
+	defer time.AfterFunc(warmUp, func() { w.run.vouchNested(ctx) }).Stop()
 	for {
 		select {
 		case <-ctx.Done():

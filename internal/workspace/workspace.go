@@ -17,6 +17,7 @@ import (
 
 	"paddock/internal/backend"
 	"paddock/internal/host"
+	"paddock/internal/statefile"
 )
 
 // Options describe a workspace.
@@ -66,6 +67,11 @@ func Open(ctx context.Context, opts Options) (_ *Workspace, err error) {
 			w.run.remove()
 		}
 	}()
+	if mark := opts.User.WrittenMark(opts.Root); opts.Live && !exists(mark) {
+		if err := statefile.Write(mark, nil); err != nil {
+			return nil, err
+		}
+	}
 	w.mount(opts.Root)
 	w.run.Roots = append(w.run.Roots, opts.Writable...)
 	r, err := w.mountRepo(ctx)
@@ -120,6 +126,9 @@ func (w *Workspace) Run() (name, dir string) { return filepath.Base(w.run.dir), 
 func (w *Workspace) Close() error {
 	defer w.watch.release()
 	err := errors.Join(w.rescan(nil), w.run.finish(context.Background(), w.watch.replaced))
+	if err == nil {
+		w.reportEmptied(context.Background())
+	}
 	if err != nil {
 		return fmt.Errorf("checking the workspace: %w", err)
 	}
