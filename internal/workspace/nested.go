@@ -91,12 +91,22 @@ func (r *run) vouchedPath(config string) string {
 // everyday git rewrites the whole file, and the user's settings must outlive that.
 func (s *sweep) vouch(path string) []byte {
 	data, err := host.ReadFile(path, maxConfig)
-	if err == nil && host.Resolve(path) == path && !s.suspect(path) {
-		if old, _ := os.ReadFile(s.vouchedPath(path)); !bytes.Equal(old, data) {
-			_ = statefile.Write(s.vouchedPath(path), data) // at worst, the user is told how to restore it
-		}
+	if old, _ := os.ReadFile(s.vouchedPath(path)); err == nil && !bytes.Equal(old, data) && host.Resolve(path) == path && s.untouched(path) {
+		_ = statefile.Write(s.vouchedPath(path), data) // at worst, the user is told how to restore it
 	}
 	return data
+}
+
+// untouched reports whether no run can have written path, even one that has not
+// ended. Those are read first, as a run records its span before it leaves them.
+func (r *run) untouched(path string) bool {
+	at, ok := changed(path)
+	for _, dir := range subfolders(filepath.Dir(r.dir)) {
+		if start, running := changed(dir + "/lock"); running && at >= start {
+			return false
+		}
+	}
+	return ok && !slices.ContainsFunc(r.spans(), func(sp span) bool { return sp.start <= at && at <= sp.end })
 }
 
 func (r *run) vouched(ctx context.Context, path string) []setting {
