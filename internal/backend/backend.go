@@ -20,9 +20,10 @@ type Backend interface {
 	// the difference.
 	Isolates() bool
 
-	// Start returns a new guest. It refuses a Spec that it cannot enforce in
+	// Start returns a new guest. It calls describe once, and may have begun by
+	// then, so that the two overlap. It refuses a Spec that it cannot enforce in
 	// full. A failed Start leaves nothing behind.
-	Start(ctx context.Context, spec Spec) (Guest, error)
+	Start(ctx context.Context, describe func() (Spec, error)) (Guest, error)
 }
 
 // A Guest is the first process of a running sandbox. Everything inside ends

@@ -83,18 +83,19 @@ func Start(ctx context.Context, opts Options) (_ *Sandbox, err error) {
 		}
 	}()
 	s.chooseBackend()
-	steps := []func(context.Context) error{
-		// Describe it.
-		s.findKeys, s.addMounts, s.addToolchains, s.addWorkspace, s.addHome, s.addGateway, s.addAuthorities, s.addLinks, s.linkSetup,
-		// Start it.
-		s.startGuest, s.watchWorkspace, s.connectNetwork, s.prepareAgent, s.prepareWorkspace,
-	}
-	for _, step := range steps {
-		if err := step(ctx); err != nil {
-			return nil, err
-		}
+	if err := s.steps(ctx, s.findKeys, s.startGuest, s.watchWorkspace, s.connectNetwork, s.prepareAgent, s.prepareWorkspace); err != nil {
+		return nil, err
 	}
 	return s, nil
+}
+
+func (s *Sandbox) steps(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Sandbox) chooseBackend() {
@@ -106,7 +107,11 @@ func (s *Sandbox) chooseBackend() {
 }
 
 func (s *Sandbox) startGuest(ctx context.Context) (err error) {
-	if s.guest, err = s.backend.Start(ctx, s.spec); err != nil {
+	s.guest, err = s.backend.Start(ctx, func() (backend.Spec, error) {
+		err := s.steps(ctx, s.addMounts, s.addToolchains, s.addWorkspace, s.addHome, s.addGateway, s.addAuthorities, s.addLinks, s.linkSetup)
+		return s.spec, err
+	})
+	if err != nil {
 		return err
 	}
 	s.onClose(s.guest.Close)

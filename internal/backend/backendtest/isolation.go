@@ -17,7 +17,7 @@ var isolationCases = map[string]func(*testing.T, *box){
 		x.must(os.Symlink(x.outside+"/secret", x.work+"/link"))
 		x.want("cat file", "given")
 		x.refused(`cat "$OUTSIDE/secret"`, "cat link", "cat /etc/shadow", "ls /etc/ssl/private",
-			"grep -q [-]test[.] /proc/[0-9]*/cmdline")
+			"grep -q [-]test[.] /proc/[0-9]*/cmdline", "grep backstage/host /proc/self/mountinfo")
 		x.want("find / -path /proc -prune -o -path /usr -prune -o '(' -name secret -o -name shadow ')' -print 2>/dev/null; true", "")
 	},
 
@@ -63,7 +63,7 @@ var isolationCases = map[string]func(*testing.T, *box){
 		x.must(os.Symlink(x.outside, x.work+"/link"))
 		for _, source := range []string{x.work + "/link", x.work + "/link/secret"} {
 			spec := backend.Spec{Mounts: []backend.Mount{{Source: source, Target: "/data"}}}
-			if guest, err := x.backend.Start(t.Context(), spec); err == nil {
+			if guest, err := x.backend.Start(t.Context(), given(spec)); err == nil {
 				guest.Close()
 				t.Errorf("%s was mounted", source)
 			}

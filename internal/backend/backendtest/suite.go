@@ -77,7 +77,7 @@ func (x *box) wantOnHost(path, want string) {
 func (x *box) start() {
 	x.t.Helper()
 	var err error
-	x.guest, err = x.backend.Start(x.t.Context(), x.spec)
+	x.guest, err = x.backend.Start(x.t.Context(), given(x.spec))
 	x.must(err)
 	x.t.Cleanup(func() { x.guest.Close() })
 	x.session, err = channel.Host(x.guest.Link())
@@ -138,7 +138,7 @@ func refusesIsolation(t *testing.T, x *box) {
 		"guard":           {Guards: []backend.Guard{{Path: x.work, Kind: backend.Hide}}},
 		"file":            {Files: []backend.File{{Path: "/etc/hosts"}}},
 	} {
-		_, err := x.backend.Start(t.Context(), spec)
+		_, err := x.backend.Start(t.Context(), given(spec))
 		if _, ok := errors.AsType[*backend.UnsupportedError](err); !ok {
 			t.Errorf("%s: got %v, want a refusal", name, err)
 		}
@@ -147,4 +147,8 @@ func refusesIsolation(t *testing.T, x *box) {
 	if x.guest.Guard(t.Context(), []backend.Guard{{Path: x.work, Kind: backend.Hide}}) == nil {
 		t.Error("a later guard was accepted")
 	}
+}
+
+func given(spec backend.Spec) func() (backend.Spec, error) {
+	return func() (backend.Spec, error) { return spec, nil }
 }

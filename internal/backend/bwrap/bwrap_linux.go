@@ -27,12 +27,12 @@ type sandbox struct {
 }
 
 // Start implements backend.Backend.
-func (b Backend) Start(ctx context.Context, spec backend.Spec) (_ backend.Guest, err error) {
-	s := &sandbox{spec: spec}
+func (b Backend) Start(ctx context.Context, describe func() (backend.Spec, error)) (_ backend.Guest, err error) {
+	s := &sandbox{}
 	if s.bwrap, err = b.User.LookPath("bwrap"); err != nil {
 		return nil, notInstalled()
 	}
-	args, setup, err := plan(spec)
+	args, err := arguments()
 	if err != nil {
 		return nil, err
 	}
@@ -44,8 +44,11 @@ func (b Backend) Start(ctx context.Context, spec backend.Spec) (_ backend.Guest,
 	if err := s.launch(args); err != nil {
 		return nil, err
 	}
+	if s.spec, err = describe(); err != nil {
+		return nil, err
+	}
 	defer context.AfterFunc(ctx, func() { s.sockets.Close() })()
-	_ = gob.NewEncoder(s.stream).Encode(setup) // a failure shows below, with its cause
+	_ = gob.NewEncoder(s.stream).Encode(plan(s.spec)) // a failure shows below, with its cause
 	if _, s.namespaces, err = channel.ReceiveFiles(s.sockets, make([]byte, 1), 2); err != nil {
 		s.stream.Close()
 		if ctx.Err() != nil {
@@ -68,7 +71,7 @@ func (s *sandbox) launch(args []string) (err error) {
 	child, err := backend.StartChild(&exec.Cmd{
 		Path:       s.bwrap,
 		Args:       append([]string{"bwrap"}, args...),
-		Env:        []string{"GOMAXPROCS=2"}, // the guest only waits and copies
+		Env:        []string{"GOMAXPROCS=1"}, // the guest only waits and copies
 		ExtraFiles: []*os.File{stream, sockets},
 	})
 	if err != nil {

@@ -11,6 +11,6 @@ import (
 )
 
 // Start implements backend.Backend.
-func (Backend) Start(context.Context, backend.Spec) (backend.Guest, error) {
+func (Backend) Start(context.Context, func() (backend.Spec, error)) (backend.Guest, error) {
 	return nil, hint.Wrap(errors.New("backend bwrap needs Linux"), "run paddock in a Linux virtual machine")
 }

@@ -1,10 +1,11 @@
 // Package bwrap isolates a guest with bubblewrap, in Linux namespaces.
 //
-// A sandbox is built in two steps. Bubblewrap makes the namespaces and binds
-// the host's files on an empty root. Then, before any workload exists, the
-// guest does what bubblewrap cannot do safely: it works on paths that an earlier
-// workload could write, by descriptor, following no symlink and creating no
-// mount point. It then gives up every capability, and loads a seccomp filter.
+// A sandbox is built in two steps. Bubblewrap makes the namespaces and an
+// empty root, while the host is still working out what goes in it. Then, before
+// any workload exists, the guest makes the mounts. It does what bubblewrap cannot
+// do safely: it works by descriptor, follows no symlink, and creates no mount
+// point in a project. It then lets go of the host's files, gives up every
+// capability, and loads a seccomp filter.
 //
 // Guards that are needed later are applied by a short-lived helper, which the
 // host starts in the sandbox's namespaces.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -28,7 +29,7 @@ func openPath(path string) (fd int, st unix.Stat_t, err error) {
 
 // bind shows from, and the mounts below it, at to.
 func bind(from, to string, attrs uint64) error {
-	source, _, err := openPath(from)
+	source, was, err := openPath(from)
 	if err != nil {
 		return err
 	}
@@ -38,6 +39,9 @@ func bind(from, to string, attrs uint64) error {
 		return err
 	}
 	defer unix.Close(target)
+	if was.Mode&unix.S_IFMT == unix.S_IFLNK && strings.HasPrefix(from, hostRoot) {
+		return unix.ELOOP // swapped in, by another sandbox perhaps
+	}
 	tree, err := unix.OpenTree(source, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH|unix.AT_RECURSIVE|unix.AT_SYMLINK_NOFOLLOW)
 	if err != nil {
 		return err

@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"paddock/internal/backend"
 	"paddock/internal/host"
 )
@@ -24,22 +22,15 @@ const (
 	emptyFile = backstage + "/empty-file"
 	pinStack  = backstage + "/pins"
 	scratch   = backstage + "/scratch"
-	hostEtc   = backstage + "/etc"
-	hostDev   = backstage + "/dev"
+	hostRoot  = backstage + "/host" // until the guest has taken what it needs
 )
 
 // A setup is the guest's share of building a sandbox.
 type setup struct {
+	Mounts []backend.Mount // none lies in another
 	Files  []backend.File
-	Checks []identity
 	Steps  steps
 	AsRoot bool
-}
-
-// An identity is the file that a path inside must turn out to be.
-type identity struct {
-	Path     string
-	Dev, Ino uint64
 }
 
 // steps are mounts on paths that a workload can change.
@@ -54,23 +45,20 @@ type cover struct {
 	From string
 }
 
-// plan divides spec between bubblewrap and the guest.
-func plan(spec backend.Spec) (args []string, s setup, err error) {
+// arguments returns bubblewrap's share, which is the same for every sandbox.
+func arguments() ([]string, error) {
 	self, err := os.Executable()
-	if err != nil {
-		return nil, s, err
-	}
 	uid, gid := backend.Identity()
 	// There is no --dev: it would put the guest in a second user namespace,
 	// where its capabilities do not cover the mounts and the network.
-	args = []string{
+	args := []string{
 		"--unshare-all", "--unshare-user", "--die-with-parent", "--new-session", "--as-pid-1",
 		"--hostname", backend.Hostname, "--uid", strconv.Itoa(uid), "--gid", strconv.Itoa(gid),
 		"--cap-drop", "ALL", "--cap-add", "CAP_SYS_ADMIN", "--cap-add", "CAP_NET_ADMIN",
 		"--cap-add", "CAP_DAC_READ_SEARCH", "--cap-add", "CAP_SETPCAP",
-		"--proc", "/proc", "--perms", "1777", "--tmpfs", "/tmp", "--perms", "1777", "--tmpfs", "/var/tmp",
-		"--ro-bind", self, guestPath, "--ro-bind", "/etc", hostEtc, "--dev-bind", "/dev", hostDev,
+		"--proc", "/proc", "--ro-bind", self, guestPath, "--dev-bind", "/", hostRoot,
 	}
+	// A guest that was built with cgo needs these to start.
 	for _, dir := range backend.SystemFolders {
 		if link, err := os.Readlink(dir); err == nil {
 			args = append(args, "--symlink", link, dir)
@@ -78,44 +66,24 @@ func plan(spec backend.Spec) (args []string, s setup, err error) {
 			args = append(args, "--ro-bind-try", dir, dir)
 		}
 	}
-	s = setup{Files: spec.Files, AsRoot: os.Getuid() == 0}
+	return append(args, guestPath, GuestRole), err
+}
+
+func plan(spec backend.Spec) setup {
+	s := setup{Files: spec.Files, AsRoot: os.Getuid() == 0}
 	var nested []cover
 	for i, m := range spec.Mounts {
 		if spec.Showing(m.Target) != i {
 			continue
 		}
-		at := m.Target
-		if outer := spec.Showing(filepath.Dir(at)); outer >= 0 {
-			at = fmt.Sprint(backstage, "/mount-", i)
-			nested = append(nested, cover{backend.Guard{Path: m.Target}, at})
+		if outer := spec.Showing(filepath.Dir(m.Target)); outer >= 0 {
+			at := fmt.Sprint(backstage, "/mount-", i)
+			nested, m.Target = append(nested, cover{backend.Guard{Path: m.Target}, at}), at
 		}
-		dev, ino, err := identify(m.Source)
-		if err != nil {
-			return nil, s, fmt.Errorf("mounting %s: %w", m.Source, err)
-		}
-		s.Checks = append(s.Checks, identity{at, dev, ino})
-		flag := "--ro-bind"
-		if m.Writable {
-			flag = "--bind"
-		}
-		args = append(args, flag, m.Source, at)
+		s.Mounts = append(s.Mounts, m)
 	}
 	s.Steps = guardSteps(spec, spec.Guards, nested)
-	return append(args, guestPath, GuestRole), s, nil
-}
-
-// identify names the file at path. Bubblewrap follows symlinks, so one swapped
-// in by another sandbox would otherwise choose what is mounted.
-func identify(path string) (dev, ino uint64, err error) {
-	fd, st, err := openPath(path)
-	if err != nil {
-		return 0, 0, err
-	}
-	unix.Close(fd)
-	if st.Mode&unix.S_IFMT == unix.S_IFLNK {
-		return 0, 0, unix.ELOOP
-	}
-	return st.Dev, st.Ino, nil
+	return s
 }
 
 func guardSteps(spec backend.Spec, guards []backend.Guard, nested []cover) steps {

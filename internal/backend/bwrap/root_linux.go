@@ -1,7 +1,10 @@
 package bwrap
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,14 +14,11 @@ import (
 	"paddock/internal/backend"
 )
 
+const readOnly = unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV
+
 // build finishes the file system that bubblewrap began.
 func (s setup) build() error {
-	for _, c := range s.Checks {
-		if dev, ino, err := identify(c.Path); err != nil || dev != c.Dev || ino != c.Ino {
-			return fmt.Errorf("what is mounted at %s changed while the sandbox started", c.Path)
-		}
-	}
-	for _, step := range []func() error{makeBackstage, makeDev, s.makeFiles, makeEtc, s.Steps.apply, s.seal} {
+	for _, step := range []func() error{makeBackstage, makeTemp, makeDev, s.makeMounts, s.makeFiles, makeEtc, leaveHost, s.Steps.apply, s.seal} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -48,6 +48,29 @@ func mountNew(kind, dir, options string) error {
 	return nil
 }
 
+func makeTemp() error {
+	return errors.Join(mountNew("tmpfs", "/tmp", "mode=1777"), mountNew("tmpfs", "/var/tmp", "mode=1777"))
+}
+
+func (s setup) makeMounts() error {
+	for _, m := range s.Mounts {
+		attrs := uint64(readOnly)
+		if m.Writable {
+			attrs &^= unix.MOUNT_ATTR_RDONLY
+		}
+		info, err := os.Lstat(hostRoot + m.Source)
+		if err == nil {
+			err = mountAt(hostRoot+m.Source, m.Target, info.IsDir(), attrs)
+		}
+		if err != nil {
+			return fmt.Errorf("mounting %s: %w", m.Source, cmp.Or(errors.Unwrap(err), err))
+		}
+	}
+	return nil
+}
+
+func leaveHost() error { return unix.Unmount(hostRoot, unix.MNT_DETACH) }
+
 func makeDev() error {
 	if err := mountNew("devpts", "/dev/pts", "newinstance,ptmxmode=0666,mode=620"); err != nil {
 		return err
@@ -55,8 +78,9 @@ func makeDev() error {
 	if err := mountNew("tmpfs", "/dev/shm", "mode=1777"); err != nil {
 		return err
 	}
+	// Read-only, as root's workload owns them and could change their modes.
 	for _, name := range []string{"null", "zero", "full", "random", "urandom", "tty"} {
-		if err := show(hostDev+"/"+name, "/dev/"+name); err != nil {
+		if err := show(hostRoot+"/dev/"+name, "/dev/"+name, unix.MOUNT_ATTR_RDONLY); err != nil {
 			return err
 		}
 	}
@@ -91,13 +115,13 @@ func makeFile(f backend.File) error {
 
 func makeEtc() error {
 	for _, pattern := range etcEntries {
-		matches, _ := filepath.Glob(hostEtc + "/" + pattern)
+		matches, _ := filepath.Glob(hostRoot + "/etc/" + pattern)
 		for _, from := range matches {
-			to := strings.TrimPrefix(from, backstage)
+			to := strings.TrimPrefix(from, hostRoot)
 			if _, err := os.Lstat(to); err == nil {
 				continue // the Spec has its own
 			}
-			if err := show(from, to); err != nil {
+			if err := show(from, to, readOnly); err != nil {
 				return err
 			}
 		}
@@ -105,32 +129,37 @@ func makeEtc() error {
 	return nil
 }
 
-// show binds from at a new path of the root, read-only: root's workload owns
-// the host's /dev/null, and could otherwise change its mode.
-func show(from, to string) error {
+// show repeats a file, folder or symlink of the system at a new path.
+func show(from, to string, attrs uint64) error {
 	info, err := os.Lstat(from)
 	if err != nil {
 		return err
 	}
-	point := backend.File{Path: to}
-	if info.Mode()&os.ModeSymlink != 0 {
-		if point.Link, err = os.Readlink(from); err != nil {
+	if info.Mode().Type() == fs.ModeSymlink {
+		link, err := os.Readlink(from)
+		if err != nil {
 			return err
 		}
-		return makeFile(point)
+		return makeFile(backend.File{Path: to, Link: link})
 	}
-	if info.IsDir() {
-		err = os.MkdirAll(to, 0o755)
-	} else {
-		err = makeFile(point)
-	}
-	if err == nil {
-		err = bind(from, to, unix.MOUNT_ATTR_RDONLY)
-	}
-	if err != nil {
+	if err := mountAt(from, to, info.IsDir(), attrs); err != nil {
 		return fmt.Errorf("mounting %s: %w", to, err)
 	}
 	return nil
+}
+
+// mountAt binds from at a path of the sandbox's own root, which it makes.
+func mountAt(from, to string, isDir bool, attrs uint64) error {
+	err := os.MkdirAll(filepath.Dir(to), 0o755)
+	if err == nil && isDir {
+		err = unix.Mkdir(to, 0o755)
+	} else if err == nil {
+		err = unix.Mknod(to, unix.S_IFREG|0o644, 0)
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return bind(from, to, attrs)
 }
 
 // seal makes read-only what only the set-up had to write.
@@ -148,13 +177,13 @@ func (s setup) seal() error {
 	if err := os.Chmod(backstage, 0); err != nil {
 		return err
 	}
-	readOnly := []string{"/"}
+	sealed := []string{"/"}
 	if s.AsRoot {
 		// To the kernel, root's workload owns /proc, where some files act on
 		// the whole machine without asking for a capability.
-		readOnly = append(readOnly, "/proc")
+		sealed = append(sealed, "/proc")
 	}
-	for _, dir := range readOnly {
+	for _, dir := range sealed {
 		if err := unix.MountSetattr(unix.AT_FDCWD, dir, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
 			return fmt.Errorf("protecting %s: %w", dir, err)
 		}

@@ -22,8 +22,12 @@ type Backend struct{}
 func (Backend) Isolates() bool { return false }
 
 // Start implements backend.Backend.
-func (Backend) Start(_ context.Context, spec backend.Spec) (backend.Guest, error) {
-	if err := check(spec); err != nil {
+func (Backend) Start(_ context.Context, describe func() (backend.Spec, error)) (backend.Guest, error) {
+	spec, err := describe()
+	if err == nil {
+		err = check(spec)
+	}
+	if err != nil {
 		return nil, err
 	}
 	self, err := os.Executable()
