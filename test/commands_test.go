@@ -20,7 +20,7 @@ func TestAMistakeGetsOneMessageAndStartsNothing(t *testing.T) {
 		{"agent's flag", "", "run mine -p hi", []string{"after --"}},
 		{"agent's argument", "", "run mine hi", []string{"after --"}},
 		{"rule", "", "run mine --allow a/b", []string{"--allow", "name:port"}},
-		{"mode", "", "run mine --workspace-mode rw", []string{"live, read-only"}},
+		{"mode", "", "run mine --workspace-mode rw", []string{"live, isolated, read-only"}},
 		{"malformed config", "[network]\nalow = []", "run mine", []string{"paddock.toml:2", `"allow"`}},
 		{"untrusted config", "network.allow = ['@all']", "run mine", []string{"@all", "paddock trust"}},
 		{"unknown agent", "", "run cluade", []string{"cluade", "claude"}},

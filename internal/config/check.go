@@ -1,9 +1,13 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
+	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,11 +15,13 @@ import (
 
 	"paddock/internal/gateway/rule"
 	"paddock/internal/hint"
+	"paddock/internal/recipe"
 )
 
 // A badValue is a value that its key does not take.
 type badValue struct {
 	key string
+	nth int // in a list of tables
 	err error
 }
 
@@ -23,21 +29,58 @@ type badValue struct {
 // case.
 func (c *Config) check() *badValue {
 	var first *badValue
-	note := func(key string, err error) {
+	noteNth := func(key string, n int, err error) {
 		if first == nil && err != nil {
-			first = &badValue{key, err}
+			first = &badValue{key, n, err}
 		}
 	}
+	note := func(key string, err error) { noteNth(key, 0, err) }
 	note("profile", checkName(c.Profile))
 	note("agent", checkName(c.Agent))
 	note("sandbox.backend", checkKeyword(&c.Sandbox.Backend, BackendAuto, BackendBwrap, BackendNone))
-	note("sandbox.workspace", checkKeyword(&c.Sandbox.Workspace, WorkspaceLive, WorkspaceReadOnly))
+	note("sandbox.workspace", checkKeyword(&c.Sandbox.Workspace, WorkspaceLive, WorkspaceIsolated, WorkspaceReadOnly))
+	note("sandbox.pass_env", c.Sandbox.PassEnv.check())
+	_, err := c.Sandbox.MemoryBytes()
+	note("sandbox.memory", err)
+	if cpus := c.Sandbox.CPUs; cpus != 0 && !(cpus >= 0.1 && cpus <= 4096) {
+		note("sandbox.cpus", hint.Wrap(fmt.Errorf("%v is out of range", cpus), "give from 0.1 to 4096"))
+	}
+	if n := c.Sandbox.Processes; n != 0 && (n < 32 || n > 1<<22) {
+		note("sandbox.processes", hint.Wrap(fmt.Errorf("%d is out of range", n), "give from 32 to %d; each thread counts", 1<<22))
+	}
+	note("ca_certs.patterns", c.CACerts.Patterns.check())
+	note("hosts.patterns", c.Hosts.Patterns.check())
+	note("hooks", c.Hooks.Check())
+	note("log.level", checkKeyword(&c.Log.Level, "debug", "info", "warn", "error"))
+	for _, name := range c.With {
+		note("with", checkName(name))
+	}
+	for _, port := range c.Network.HostPorts {
+		note("network.host_ports", checkPort(port))
+	}
+	for i, m := range c.Mounts {
+		noteNth("mounts", i, m.check())
+	}
+	for i, s := range c.Stores {
+		noteNth("stores", i, s.check())
+	}
+	for i := range c.Ports {
+		noteNth("ports", i, c.Ports[i].check())
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
+		if !isVariable(name) {
+			note("env."+name, hint.Wrap(fmt.Errorf("%q is not a variable's name", name), "use letters, digits and underscores"))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.MCP)) {
+		note("mcp."+name, checkServer(name, c.MCP[name]))
+	}
 	for _, glob := range c.Sandbox.Hide {
 		if glob == "" || !doublestar.ValidatePattern(glob) {
 			note("sandbox.hide", hint.Wrap(fmt.Errorf("%q is not a glob", glob), `write it like ".env" or "**/*.pem"`))
 		}
 	}
-	_, err := rule.ParseAll(c.Network.Allow)
+	_, err = rule.ParseAll(c.Network.Allow)
 	note("network.allow", err)
 	_, err = rule.ParseAll(c.Network.Deny)
 	note("network.deny", err)
@@ -46,6 +89,9 @@ func (c *Config) check() *badValue {
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Agents)) {
 		note("agents."+name, checkName(name))
+		for server, s := range c.Agents[name].MCP {
+			note("agents."+name+".mcp."+server, checkServer(server, s))
+		}
 		key, err := c.Agents[name].Check()
 		note("agents."+name+"."+key, err)
 	}
@@ -64,8 +110,56 @@ func (s Secret) check(name string) error {
 	case s.Env != "" && !isVariable(s.Env):
 		// Not quoted, as it may well be the secret itself.
 		return hint.Wrap(errors.New("env is not a variable's name"), "name the variable that holds the secret")
+	case checkName(s.GitUser) != nil:
+		return checkName(s.GitUser)
 	case s.Env != "" && len(s.Command) > 0:
 		return hint.Wrap(errors.New("it has both env and command"), "keep one of them")
+	}
+	return nil
+}
+
+func checkServer(name string, s recipe.Server) error {
+	if name == "" || strings.Contains(name, ".") || checkName(name) != nil {
+		return hint.Wrap(fmt.Errorf("%q is not a server's name", name), "use letters, digits, dashes and underscores")
+	}
+	if s.Secret != "" && !isVariable(s.Secret) {
+		// Not quoted, as it may well be the secret itself.
+		return hint.Wrap(errors.New("secret is not a name"), "name a [secrets.NAME], or the host's variable that holds it")
+	}
+	return s.Check()
+}
+
+func (m Mount) check() error {
+	if m.Path == "" {
+		return hint.Wrap(errors.New("a mount needs a path"), `add one like path = "~/data"`)
+	}
+	return checkInside(m.At)
+}
+
+func (s Store) check() error {
+	if s.Name == "" {
+		return hint.Wrap(errors.New("a store needs a name"), `add one like name = "models"`)
+	}
+	return cmp.Or(checkName(s.Name), checkInside(s.At))
+}
+
+func checkInside(at string) error {
+	if rest, ok := strings.CutPrefix(at, "~/"); at == "" || ok && filepath.IsLocal(rest) && path.Clean(rest) != "." || path.IsAbs(at) && path.Clean(at) != "/" {
+		return nil
+	}
+	return hint.Wrap(fmt.Errorf("%q is not a place inside", at), `write it like "/data" or "~/.cache/data"`)
+}
+
+func (p *Port) check() error {
+	if _, err := netip.ParseAddr(p.Host); p.Host != "" && err != nil {
+		return hint.Wrap(fmt.Errorf("host %q is not an address", p.Host), `leave it out for loopback, or write "0.0.0.0" for every network`)
+	}
+	return cmp.Or(checkPort(p.Port), checkPort(cmp.Or(p.HostPort, p.Port)), checkKeyword(&p.Protocol, "tcp", "udp"))
+}
+
+func checkPort(port int) error {
+	if port < 1 || port > 65535 {
+		return hint.Wrap(fmt.Errorf("%d is not a port", port), "give a port from 1 to 65535")
 	}
 	return nil
 }

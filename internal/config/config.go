@@ -25,28 +25,46 @@ const (
 // The values of Sandbox.Workspace.
 const (
 	WorkspaceLive     = "live"
+	WorkspaceIsolated = "isolated"
 	WorkspaceReadOnly = "read-only"
 )
 
-// Config is one layer, or all of them merged.
+// Config is one layer, or all of them merged. Once merged, its paths on the host
+// are absolute.
 type Config struct {
 	Version int                      `toml:"version"`
 	Agent   string                   `toml:"agent"`
+	With    []string                 `toml:"with"`
 	Profile string                   `toml:"profile"`
 	Sandbox Sandbox                  `toml:"sandbox"`
 	Network Network                  `toml:"network"`
 	Secrets map[string]Secret        `toml:"secrets"`
-	Agents  map[string]recipe.Recipe `toml:"agents"`
+	Mounts  []Mount                  `toml:"mounts"`
+	Stores  []Store                  `toml:"stores"`
+	Ports   []Port                   `toml:"ports"`
+	Env     map[string]string        `toml:"env"` // once merged, see EnvLayers
+	SSH     *SSH                     `toml:"ssh"` // once merged, nil if it is off
+	Git     *Git                     `toml:"git"` // likewise
+	CACerts CACerts                  `toml:"ca_certs"`
+	Hosts   Hosts                    `toml:"hosts"`
+	Hooks   recipe.Hooks             `toml:"hooks"` // once merged, see HookLayers
+	MCP     map[string]recipe.Server `toml:"mcp"`
+	Log     Log                      `toml:"log"`
+	Agents  map[string]recipe.Recipe `toml:"agents"` // every recipe, an agent or not
 
 	// These have flags, but no keys.
 	ProfileDir     string                `toml:"-"`
-	Mounts         []Mount               `toml:"-"`
-	Env            map[string]string     `toml:"-"`
-	Hosts          map[string]netip.Addr `toml:"-"`
+	SetEnv         map[string]string     `toml:"-"` // not expanded
+	AddHosts       map[string]netip.Addr `toml:"-"`
 	ForceWorkspace bool                  `toml:"-"` // accept / or the home folder
+
+	// Each layer's, weakest first, as one builds on another.
+	EnvLayers  []map[string]string `toml:"-"`
+	HookLayers []recipe.Hooks      `toml:"-"` // with their files read
 
 	Files       []string `toml:"-"` // all that are in force
 	ProjectFile string   `toml:"-"` // one of them, if the project has one
+	Digest      string   `toml:"-"` // of what the files say
 }
 
 // Sandbox is the table [sandbox].
@@ -54,24 +72,81 @@ type Sandbox struct {
 	Backend   string   `toml:"backend"`
 	Workspace string   `toml:"workspace"`
 	Hide      []string `toml:"hide"`
+	PassEnv   Patterns `toml:"pass_env"`
+	Memory    string   `toml:"memory"`
+	CPUs      float64  `toml:"cpus"`
+	Processes int      `toml:"processes"`
 }
 
 // Network is the table [network].
 type Network struct {
-	Allow []string `toml:"allow"`
-	Deny  []string `toml:"deny"`
+	Allow     []string `toml:"allow"`
+	Deny      []string `toml:"deny"`
+	HostPorts []int    `toml:"host_ports"` // of the host's loopback, to answer at localhost inside
 }
 
 // A Secret is a table [secrets.NAME]. Inside, $NAME holds a placeholder, which
 // the gateway swaps for the value in requests to Hosts.
 type Secret struct {
 	Hosts   []string `toml:"hosts"`
-	Env     string   `toml:"env"`     // the host's variable; NAME by default
-	Command []string `toml:"command"` // prints the value; in the user's file only
+	Env     string   `toml:"env"`      // the host's variable; NAME by default
+	Command []string `toml:"command"`  // prints the value; in the user's file only
+	GitUser string   `toml:"git_user"` // if set, git signs in to Hosts with this name and the secret
 }
 
-// A Mount shows a file or folder of the host at the same path inside.
+// A Mount shows a file or folder of the host inside.
 type Mount struct {
-	Path     string // absolute
-	Writable bool
+	Path     string `toml:"path"`
+	At       string `toml:"at"` // Path by default; ~ is the home inside
+	Writable bool   `toml:"writable"`
+}
+
+// A Store is a folder that paddock keeps for a project.
+type Store struct {
+	Name   string   `toml:"name"`
+	At     string   `toml:"at"`     // /stores/NAME by default; ~ is the home inside
+	Agents []string `toml:"agents"` // all by default
+	Seed   string   `toml:"seed"`   // a folder of the host that fills it, once
+}
+
+// A Port makes a server inside reachable from the host.
+type Port struct {
+	Port     int      `toml:"port"`
+	HostPort int      `toml:"host_port"` // Port by default
+	Host     string   `toml:"host"`      // the address to listen on; loopback by default
+	Protocol string   `toml:"protocol"`  // tcp by default, or udp
+	Agents   []string `toml:"agents"`    // all by default
+}
+
+// SSH is the table [ssh]. Its presence lends the sandbox the user's ssh agent.
+type SSH struct {
+	Enabled    *bool  `toml:"enabled"`
+	Config     string `toml:"config"`
+	KnownHosts string `toml:"known_hosts"`
+}
+
+// Git is the table [git]. Its presence brings in the user's whole git config.
+type Git struct {
+	Enabled    *bool  `toml:"enabled"`
+	Config     string `toml:"config"`
+	SigningKey string `toml:"signing_key"` // a public ssh key's file
+}
+
+// CACerts is the table [ca_certs]: further authorities, by their files' names.
+type CACerts struct {
+	Patterns Patterns `toml:"patterns"`
+	Path     string   `toml:"path"`
+}
+
+// Hosts is the table [hosts]: the lines of a hosts file to take over.
+type Hosts struct {
+	Patterns Patterns `toml:"patterns"`
+	File     string   `toml:"file"`
+}
+
+// Log is the table [log].
+type Log struct {
+	Level     string `toml:"level"`
+	File      string `toml:"file"`       // in the user's file only
+	StdioFile string `toml:"stdio_file"` // likewise
 }

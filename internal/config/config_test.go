@@ -91,8 +91,10 @@ secrets.TOKEN.hosts = ["b.test"]`)
 		Secrets: map[string]Secret{"TOKEN": {Hosts: []string{"a.test", "b.test"}, Command: []string{"pass", "token"}}},
 		Agents:  recipe.Builtin(),
 		Files:   []string{f.home + "/" + userFile, f.home + "/named.toml"}, ProjectFile: f.home + "/named.toml",
+		CACerts: CACerts{Path: "/usr/local/share/ca-certificates"}, Hosts: Hosts{File: "/etc/hosts"}, Log: Log{Level: "info"},
 	}
-	if got := f.load(); !reflect.DeepEqual(got, want) {
+	got := f.load()
+	if want.Digest = got.Digest; !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
 }
@@ -103,7 +105,7 @@ func TestBadFiles(t *testing.T) {
 		"\n[netwerk]\nallow = []":                          {":2:", `did you mean "network"`},
 		"allow = []":                                       {":1:", "under [network]"},
 		"[sandbox]\nagent = 'x'":                           {":2:", "top of the file"},
-		"[sandbox]\nfrobnicate = 1":                        {":2:", "backend, hide, workspace"},
+		"[sandbox]\nfrobnicate = 1":                        {":2:", "backend, cpus, hide"},
 		"sandbox = { hdie = [] }":                          {":1:", `did you mean "hide"`},
 		"[network]\nallow = 'a.test'":                      {":2:", "network.allow has the wrong type", "a list"},
 		"[network]\nallow = [\n'a.test',\n7]":              {":4:", "a list"},
@@ -121,7 +123,18 @@ func TestBadFiles(t *testing.T) {
 		"[agents.x]\n\nfollow = ['~/../x']":                {":3:", "not a path in the home"},
 		"[[agents.x.keys]]\nname = 'k'\nfrom = ['sk-1']":   {":1:", "where the key is"},
 		"[[agents.x.keys]]\nname = 'k'\nfrom = ['$K']\nhosts = ['a.test']\nrequests = ['GET /']\nrenew.command = ['x']": {":6:", "on the host"},
-		"#" + strings.Repeat("x", maxFileSize): {"too large", "256 KiB"},
+		"[[mounts]]\npath = 'a'\n[[mounts]]\nat = '/b'":                                                                 {":3:", "needs a path"},
+		"mounts = [\n{ path = 'a', writeable = true }]":                                                                 {":2:", `did you mean "writable"`},
+		"[[stores]]\nname = 'a'\nat = 'b'":                                                                              {":1:", "not a place inside"},
+		"[[ports]]\nport = 70000":                                                                                       {":1:", "65535"},
+		"sandbox.memory = '4'":                                                                                          {":1:", "4GiB"},
+		"sandbox.cpus = nan":                                                                                            {":1:", "out of range"},
+		"sandbox.pass_env = ['re:(']":                                                                                   {":1:", "not a pattern"},
+		"[env]\nPORT = 3000":                                                                                            {":2:", "text in quotes"},
+		"[mcp.a]\nurl = 'https://a.test'\ncommand = ['a']":                                                              {":1:", "exactly one"},
+		"hooks.setup_file = '../secret'":                                                                                {":1:", "in or below"},
+		"log.file = '~/.bashrc'":                                                                                        {":1:", "on the host"},
+		"#" + strings.Repeat("x", maxFileSize):                                                                          {"too large", "256 KiB"},
 	} {
 		f := newFixture(t)
 		f.write("project/paddock.toml", text)
@@ -145,7 +158,7 @@ func TestRecipesAreLayered(t *testing.T) {
 }
 
 func TestBadSources(t *testing.T) {
-	_ = newFixture(t, "PADDOCK_WORKSPACE_MODE=rw").refuses("PADDOCK_WORKSPACE_MODE", "live, read-only")
+	_ = newFixture(t, "PADDOCK_WORKSPACE_MODE=rw").refuses("PADDOCK_WORKSPACE_MODE", "live, isolated, read-only")
 
 	f := newFixture(t)
 	f.Flags.Sandbox.Backend = "x"

@@ -4,14 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"paddock/internal/hint"
 	"paddock/internal/host"
-	"paddock/internal/recipe"
 )
 
 const (
@@ -25,6 +23,9 @@ type file struct {
 	text    string
 	config  Config
 	entries []entry
+
+	attached map[string][]byte // its recipes and scripts, by their names from its folder
+	recipes  []*file           // the recipe.toml files among them
 }
 
 func readFile(path string) (*file, error) {
@@ -55,21 +56,6 @@ func parse(path, text string) (*file, error) {
 		return nil, err
 	}
 	return f, nil
-}
-
-// readRecipe reads a recipe.toml as the table [agents.NAME] that it stands for.
-func readRecipe(path string) (f *file, err error) {
-	f = &file{path: path}
-	name := filepath.Base(filepath.Dir(path))
-	var r recipe.Recipe
-	if f.text, err = readText(path); err != nil {
-		return nil, err
-	}
-	if err := f.decode(&r, "agents", name); err != nil {
-		return nil, err
-	}
-	f.config.Agents = map[string]recipe.Recipe{name: r}
-	return f, f.check()
 }
 
 // decode reads the file into a value that stands at table in Config.
@@ -104,7 +90,7 @@ func (f *file) decode(into any, table ...string) error {
 
 func (f *file) check() error {
 	if bad := f.config.check(); bad != nil {
-		return f.errorAt(bad.key, bad.err)
+		return f.errorAtNth(bad.key, bad.nth, bad.err)
 	}
 	return nil
 }
@@ -125,11 +111,18 @@ func (f *file) decodeError(err error) error {
 }
 
 // errorAt places err at the line that sets key, or something in it.
-func (f *file) errorAt(key string, err error) error {
+func (f *file) errorAt(key string, err error) error { return f.errorAtNth(key, 0, err) }
+
+// errorAtNth is errorAt for the table with index n in a list of them.
+func (f *file) errorAtNth(key string, n int, err error) error {
+	line := ""
 	for _, e := range f.entries {
-		if e.key == key || strings.HasPrefix(e.key, key+".") {
-			return fmt.Errorf("%s:%d: %s: %w", f.path, e.line, key, err)
+		if line == "" && strings.HasPrefix(e.key, key+".") || e.key == key && n >= 0 {
+			line = fmt.Sprint(":", e.line)
+		}
+		if e.key == key {
+			n--
 		}
 	}
-	return fmt.Errorf("%s: %s: %w", f.path, key, err)
+	return fmt.Errorf("%s%s: %s: %w", f.path, line, key, err)
 }

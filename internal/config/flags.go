@@ -35,10 +35,10 @@ func (c *Config) AddEnv(u *host.User, arg string) error {
 			return hint.Wrap(fmt.Errorf("--env: %s is not set", name), "export it, or write %s=VALUE", name)
 		}
 	}
-	if c.Env == nil {
-		c.Env = map[string]string{}
+	if c.SetEnv == nil {
+		c.SetEnv = map[string]string{}
 	}
-	c.Env[name] = value
+	c.SetEnv[name] = value
 	return nil
 }
 
@@ -50,10 +50,26 @@ func (c *Config) AddHost(arg string) error {
 	if nameErr != nil || err != nil {
 		return hint.Wrap(fmt.Errorf("--add-host %q is not NAME=ADDRESS", arg), "write it like db.test=192.0.2.7")
 	}
-	if c.Hosts == nil {
-		c.Hosts = map[string]netip.Addr{}
+	if c.AddHosts == nil {
+		c.AddHosts = map[string]netip.Addr{}
 	}
-	c.Hosts[name] = addr
+	c.AddHosts[name] = addr
+	return nil
+}
+
+// AddPort adds [HOSTPORT:]PORT[/udp].
+func (c *Config) AddPort(arg string) error {
+	numbers, protocol, _ := strings.Cut(arg, "/")
+	outside, inside, both := strings.Cut(numbers, ":")
+	if !both {
+		inside = outside
+	}
+	hostPort, hostErr := rule.Port(outside)
+	port, err := rule.Port(inside)
+	if hostErr != nil || err != nil {
+		return hint.Wrap(fmt.Errorf("--port %q is not a port", arg), "write it like 3000, 8080:3000 or 5353/udp")
+	}
+	c.Ports = append(c.Ports, Port{Port: int(port), HostPort: int(hostPort), Protocol: protocol})
 	return nil
 }
 

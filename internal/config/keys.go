@@ -47,6 +47,15 @@ func scan(text string, top []string) (entries []entry) {
 			for child := n.Value().Children(); child.Next(); {
 				visit(child.Node(), path)
 			}
+		} else if isValue && n.Value().Kind == unstable.Array {
+			// Of tables in brackets, only what is wrong needs an entry.
+			known := len(entries)
+			for item := n.Value().Children(); item.Next(); {
+				for child := item.Node().Children(); item.Node().Kind == unstable.InlineTable && child.Next(); {
+					visit(child.Node(), path)
+				}
+			}
+			entries = append(entries[:known], slices.DeleteFunc(entries[known:], func(e entry) bool { return e.err == nil })...)
 		}
 		return path
 	}
@@ -104,9 +113,14 @@ func wanted(t reflect.Type) string {
 		return "true or false"
 	case reflect.Int:
 		return "a whole number"
+	case reflect.Float64:
+		return "a number"
 	case reflect.Slice:
 		if t.Elem().Kind() == reflect.String {
 			return `a list, like ["a", "b"]`
+		}
+		if t.Elem().Kind() == reflect.Int {
+			return "a list of numbers, like [5432]"
 		}
 		return "a list of tables, each under a [[header]]"
 	case reflect.Pointer:

@@ -1,7 +1,8 @@
 package config
 
 import (
-	"cmp"
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -30,44 +31,104 @@ type Sources struct {
 	SharedName func(path string) string
 }
 
+// A layer is the settings from one origin.
+type layer struct {
+	origin string // a file's path, or in words
+	config Config
+	file   *file // nil if it is none
+}
+
 // Load merges the layers. If the project's file needs the user's consent, the
 // error is an *UntrustedError.
 func Load(s Sources) (*Config, error) {
-	c := &Config{Profile: "default", Sandbox: Sandbox{Backend: BackendAuto, Workspace: WorkspaceLive}, Agents: recipe.Builtin()}
-	if err := s.addRecipes(c); err != nil {
-		return nil, err
+	layers, project, err := s.layers()
+	if err == nil {
+		err = s.checkTrust(project)
 	}
-	user, err := readFile(s.userPath())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	if user != nil {
-		c.merge(user.config)
-		c.Files = append(c.Files, user.path)
-	}
-	project, err := s.project()
 	if err != nil {
 		return nil, err
 	}
-	if err := s.checkTrust(project); err != nil {
-		return nil, err
+	c := &Config{Agents: recipe.Builtin(), Digest: digest(layers)}
+	for _, l := range layers {
+		if c.merge(l.config); l.file == nil {
+			continue
+		}
+		c.Files = append(c.Files, l.file.path)
+		for _, name := range slices.Sorted(maps.Keys(l.file.attached)) {
+			c.Files = append(c.Files, Abs(filepath.Dir(l.file.path), s.User.Expand(name)))
+		}
 	}
 	if project != nil {
-		c.merge(project.config)
-		c.Files, c.ProjectFile = append(c.Files, project.path), project.path
+		c.ProjectFile = project.path
+	}
+	return c, nil
+}
+
+// Digest returns what Config.Digest would be now, whether or not the project's
+// file is trusted. Comments do not count.
+func Digest(s Sources) (string, error) {
+	layers, _, err := s.layers()
+	return digest(layers), err
+}
+
+func digest(layers []layer) string {
+	sum := sha256.New()
+	for _, l := range layers {
+		if l.file != nil {
+			_ = json.NewEncoder(sum).Encode(l.config) // it holds only what TOML can
+		}
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil))
+}
+
+// layers returns them weakest first, and the project's file if it has one.
+func (s Sources) layers() (layers []layer, project *file, err error) {
+	layers = []layer{{origin: "the default", config: Config{
+		Profile: "default", Sandbox: Sandbox{Backend: BackendAuto, Workspace: WorkspaceLive},
+		CACerts: CACerts{Path: "/usr/local/share/ca-certificates"}, Hosts: Hosts{File: "/etc/hosts"}, Log: Log{Level: "info"},
+	}}}
+	user, err := s.read(s.userPath(), false)
+	if err == nil {
+		project, err = s.project()
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, f := range []*file{user, project} {
+		if f == nil {
+			continue
+		}
+		for _, own := range append(slices.Clone(f.recipes), f) {
+			layers = append(layers, own.layer(s.User))
+		}
 	}
 	env := fromEnv(s.User)
 	if bad := env.check(); bad != nil {
-		return nil, fmt.Errorf("%s: %w", variableFor(bad.key), bad.err)
+		return nil, nil, fmt.Errorf("%s: %w", variableFor(bad.key), bad.err)
 	}
 	if bad := s.Flags.check(); bad != nil && bad.key == "agent" {
-		return nil, hint.Wrap(fmt.Errorf("there is no agent %q", s.Flags.Agent), "run any program with: paddock sh -- PROGRAM")
+		return nil, nil, hint.Wrap(fmt.Errorf("there is no agent %q", s.Flags.Agent), "run any program with: paddock sh -- PROGRAM")
 	} else if bad != nil {
-		return nil, fmt.Errorf("--%s: %w", flagFor[bad.key], bad.err)
+		return nil, nil, fmt.Errorf("--%s: %w", flagFor[bad.key], bad.err)
 	}
-	c.merge(env)
-	c.merge(s.Flags)
-	return c, nil
+	return append(layers, layer{origin: "a variable", config: env}, layer{origin: "a flag", config: s.Flags}), project, nil
+}
+
+// read returns a file with its recipes and scripts. Recipes alone count as an
+// empty file. With neither, it returns nil.
+func (s Sources) read(path string, isProject bool) (*file, error) {
+	f := &file{path: path}
+	_, err := os.Lstat(path)
+	missing := errors.Is(err, fs.ErrNotExist) && (!isProject || s.File == "")
+	if !missing {
+		if f, err = readFile(path); err != nil {
+			return nil, err
+		}
+	}
+	if err := f.attach(s.User, isProject); err != nil || missing && len(f.recipes) == 0 {
+		return nil, err
+	}
+	return f, nil
 }
 
 func (s Sources) userPath() string { return filepath.Join(s.User.ConfigDir(), FileName) }
@@ -95,23 +156,28 @@ func (s Sources) candidates() (paths []string) {
 // project returns the project's file, or nil if it has none.
 func (s Sources) project() (*file, error) {
 	for _, path := range s.candidates() {
-		if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && s.File == "" {
-			continue
-		}
-		f, err := readFile(path)
+		f, err := s.read(path, true)
 		if err != nil {
 			return nil, err
 		}
-		if key := f.config.hostCommand(); key != "" {
-			return nil, f.errorAt(key, hint.Wrap(errors.New("a project cannot name a command to run on the host"), "move it to %s", s.userPath()))
+		if f == nil {
+			continue
+		}
+		for _, own := range append(slices.Clone(f.recipes), f) {
+			if key := own.config.usersOwn(); key != "" {
+				return nil, own.errorAt(key, hint.Wrap(errors.New("this acts on the host, so a project cannot set it"), "move it to %s", s.userPath()))
+			}
 		}
 		return f, nil
 	}
 	return nil, nil
 }
 
-// hostCommand returns the key of a command that would run on the host, or "".
-func (c *Config) hostCommand() string {
+// usersOwn returns a key that only the user's own file may set, or "".
+func (c *Config) usersOwn() string {
+	if c.Log.File+c.Log.StdioFile != "" {
+		return "log"
+	}
 	for name, secret := range c.Secrets {
 		if len(secret.Command) > 0 {
 			return "secrets." + name + ".command"
@@ -125,26 +191,12 @@ func (c *Config) hostCommand() string {
 	return ""
 }
 
-// addRecipes adds those that the user keeps in folders of their own.
-func (s Sources) addRecipes(c *Config) error {
-	dir := filepath.Join(s.User.ConfigDir(), "recipes")
-	paths, _ := fs.Glob(os.DirFS(dir), "*/"+recipe.FileName)
-	for _, path := range paths {
-		f, err := readRecipe(filepath.Join(dir, path))
-		if err != nil {
-			return err
-		}
-		c.merge(f.config)
-		c.Files = append(c.Files, f.path)
-	}
-	return nil
-}
-
 // flagFor names the flag of each key that has one. Its variable follows.
 var flagFor = map[string]string{
 	"agent": "agent", "profile": "profile",
 	"sandbox.backend": "backend", "sandbox.workspace": "workspace-mode", "sandbox.hide": "hide",
-	"network.allow": "allow",
+	"network.allow": "allow", "network.host_ports": "host-port", "ports": "port", "mounts": "mount", "with": "with",
+	"sandbox.memory": "memory", "sandbox.cpus": "cpus", "sandbox.processes": "processes", "log.level": "log-level",
 }
 
 func variableFor(key string) string {
@@ -162,52 +214,8 @@ func fromEnv(u *host.User) Config {
 		return items
 	}
 	return Config{
-		Agent: value("agent"), Profile: value("profile"),
+		Agent: value("agent"), Profile: value("profile"), With: list("with"), Log: Log{Level: value("log.level")},
 		Sandbox: Sandbox{Backend: value("sandbox.backend"), Workspace: value("sandbox.workspace"), Hide: list("sandbox.hide")},
 		Network: Network{Allow: list("network.allow")},
 	}
-}
-
-// merge lays a stronger layer over c.
-func (c *Config) merge(over Config) {
-	c.Agent = cmp.Or(over.Agent, c.Agent)
-	c.Profile = cmp.Or(over.Profile, c.Profile)
-	c.ProfileDir = cmp.Or(over.ProfileDir, c.ProfileDir)
-	c.ForceWorkspace = c.ForceWorkspace || over.ForceWorkspace
-	c.Sandbox.Backend = cmp.Or(over.Sandbox.Backend, c.Sandbox.Backend)
-	c.Sandbox.Workspace = cmp.Or(over.Sandbox.Workspace, c.Sandbox.Workspace)
-	c.Sandbox.Hide = union(c.Sandbox.Hide, over.Sandbox.Hide)
-	c.Network.Allow = union(c.Network.Allow, over.Network.Allow)
-	c.Network.Deny = union(c.Network.Deny, over.Network.Deny)
-	c.Mounts = union(c.Mounts, over.Mounts)
-	for name, r := range over.Agents {
-		c.Agents[name] = c.Agents[name].With(r)
-	}
-	c.Env = overlay(c.Env, over.Env)
-	c.Hosts = overlay(c.Hosts, over.Hosts)
-	for name, secret := range over.Secrets {
-		under := c.Secrets[name]
-		secret.Hosts = union(under.Hosts, secret.Hosts)
-		if secret.Env == "" && len(secret.Command) == 0 {
-			secret.Env, secret.Command = under.Env, under.Command
-		}
-		c.Secrets = overlay(c.Secrets, map[string]Secret{name: secret})
-	}
-}
-
-func union[T comparable](list, more []T) []T {
-	for _, item := range more {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
-}
-
-func overlay[V any](under, over map[string]V) map[string]V {
-	if under == nil {
-		return maps.Clone(over)
-	}
-	maps.Copy(under, over)
-	return under
 }

@@ -24,6 +24,8 @@ type record struct {
 	Version int    `json:"version"`
 	Name    string `json:"name"`
 	Text    string `json:"text"`
+
+	Attached map[string][]byte `json:"attached,omitempty"`
 }
 
 func (s Sources) store() store { return store(filepath.Join(s.User.StateDir(), "trust")) }
@@ -52,11 +54,12 @@ func (s store) get(name string) (*file, error) {
 	if err != nil {
 		return nil, hint.Wrap(fmt.Errorf("reading the trust in %s: %w", name, err), "delete %s, and run: paddock trust", s.path(name))
 	}
+	f.attached = r.Attached
 	return f, nil
 }
 
 func (s store) put(name string, f *file) error {
-	if err := statefile.WriteJSON(s.path(name), record{recordVersion, name, f.text}); err != nil {
+	if err := statefile.WriteJSON(s.path(name), record{recordVersion, name, f.text, f.attached}); err != nil {
 		return fmt.Errorf("recording the trust in %s: %w", f.path, err)
 	}
 	return nil

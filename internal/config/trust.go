@@ -1,7 +1,9 @@
 package config
 
 import (
+	"bytes"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -105,7 +107,7 @@ func (s Sources) checkTrust(f *file) error {
 		}
 	}
 	lost := protectionsLost(before, f)
-	e.Changes = append(grants(f), lost...)
+	e.Changes = slices.Concat(grants(f), attachedGrants(before, f), lost)
 	switch {
 	case len(e.gone) > 0:
 		e.Reason = e.gone[0] + " was trusted, and is gone"
@@ -113,7 +115,7 @@ func (s Sources) checkTrust(f *file) error {
 		return nil
 	case before != nil && before.path != f.path:
 		e.Reason = fmt.Sprintf("%s is new, and takes the place of %s", f.path, before.path)
-	case before != nil && reflect.DeepEqual(before.config, f.config):
+	case before != nil && before.same(f):
 		return nil
 	case len(e.Changes) == 0 || before == nil && s.File != "" || s.trustedInWorktree(f):
 		return s.store().put(f.path, f)
@@ -131,7 +133,11 @@ func (s Sources) trustedInWorktree(f *file) bool {
 		return false
 	}
 	twin, err := s.store().get(name)
-	return err == nil && twin != nil && reflect.DeepEqual(twin.config, f.config)
+	return err == nil && twin != nil && twin.same(f)
+}
+
+func (f *file) same(other *file) bool {
+	return reflect.DeepEqual(f.config, other.config) && maps.EqualFunc(f.attached, other.attached, bytes.Equal)
 }
 
 // grants lists the settings of f that may widen a sandbox. That is every one
@@ -141,18 +147,42 @@ func grants(f *file) (lines []string) {
 		return nil
 	}
 	for _, e := range f.entries {
+		// isolated is not among these: the user's own file may say read-only.
 		narrows := slices.Contains([]string{"version", "sandbox", "sandbox.hide", "network", "network.deny"}, e.key) ||
 			e.key == "sandbox.workspace" && f.config.Sandbox.Workspace == WorkspaceReadOnly ||
-			e.key == "sandbox.backend" && f.config.Sandbox.Backend == BackendBwrap
+			e.key == "sandbox.backend" && f.config.Sandbox.Backend == BackendBwrap ||
+			(e.key == "ssh.enabled" || e.key == "git.enabled") && e.value == "false"
 		if narrows || e.value == "" && slices.ContainsFunc(f.entries, func(in entry) bool { return strings.HasPrefix(in.key, e.key+".") }) {
 			continue
 		}
 		// On one line, so that blank ones cannot push a setting off the screen.
 		line := "set " + e.key + " = " + strings.Join(strings.Fields(e.value), " ")
-		if e.key == "sandbox.backend" && f.config.Sandbox.Backend == BackendNone {
+		switch {
+		case e.value == "":
+			line = "turn on [" + e.key + "]"
+		case e.key == "sandbox.backend" && f.config.Sandbox.Backend == BackendNone:
 			line += " (NO SANDBOX AT ALL)"
+		case strings.Contains(e.key+e.value, "host_command"):
+			line += " (RUNS ON THE HOST)"
 		}
 		lines = append(lines, printable.Line(line))
+	}
+	return lines
+}
+
+func attachedGrants(before, f *file) (lines []string) {
+	if f == nil {
+		return nil
+	}
+	for _, own := range f.recipes {
+		lines = append(lines, grants(own)...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.attached)) {
+		line := "use " + printable.Line(name)
+		if before != nil && !bytes.Equal(before.attached[name], f.attached[name]) {
+			line += " (new or changed)"
+		}
+		lines = append(lines, line)
 	}
 	return lines
 }
@@ -177,8 +207,14 @@ func protectionsLost(before, after *file) (lines []string) {
 			lines = append(lines, fmt.Sprintf("no longer deny %q", rule))
 		}
 	}
-	if was.Sandbox.Workspace == WorkspaceReadOnly && now.Sandbox.Workspace != WorkspaceReadOnly {
-		lines = append(lines, "no longer keep the workspace read-only")
+	if mode := was.Sandbox.Workspace; (mode == WorkspaceReadOnly || mode == WorkspaceIsolated) && now.Sandbox.Workspace != mode {
+		lines = append(lines, "no longer keep the workspace "+mode)
+	}
+	if was.SSH != nil && isOff(was.SSH.Enabled) && now.SSH == nil || was.Git != nil && isOff(was.Git.Enabled) && now.Git == nil {
+		lines = append(lines, "no longer keep [ssh] or [git] off")
+	}
+	if a, b := was.Sandbox, now.Sandbox; a.Memory != "" && b.Memory == "" || a.CPUs != 0 && b.CPUs == 0 || a.Processes != 0 && b.Processes == 0 {
+		lines = append(lines, "no longer set a limit")
 	}
 	// Without these, the user's own file decides, and it may grant more.
 	for _, choice := range [][3]string{

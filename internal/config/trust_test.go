@@ -124,3 +124,25 @@ func TestNewerRecordIsRefused(t *testing.T) {
 	f.must(os.WriteFile(f.store().path(f.home+"/"+projectFile), []byte(`{"version":2}`), 0o600))
 	_ = f.refuses("upgrade paddock")
 }
+
+func TestTrustCoversRecipesAndScripts(t *testing.T) {
+	f := newFixture(t)
+	f.write("project/.paddock/recipes/tool/recipe.toml", "hosts = ['a.test']\nhooks.setup_file = './setup.sh'")
+	f.write("project/.paddock/recipes/tool/setup.sh", "\ufeffone\r\n")
+	f.trust("agents.tool.hosts", "tool/setup.sh")
+	if got := f.load().Agents["tool"].Hooks.Setup; got != "one\n" {
+		t.Errorf("got %q", got)
+	}
+	f.write("project/.paddock/recipes/tool/setup.sh", "two")
+	f.trust("setup.sh (new or changed)")
+
+	f.write(projectFile, "hooks.startup_file = 'start.sh'\nmcp.a.host_command = ['a']\n[ssh]")
+	f.write("project/start.sh", "one")
+	f.trust("start.sh", "RUNS ON THE HOST", "turn on [ssh]")
+	before := f.load()
+	f.write("project/start.sh", "two")
+	f.trust("start.sh (new or changed)")
+	if c := f.load(); c.SSH == nil || c.HookLayers[0].Startup != "two" || c.Digest == before.Digest {
+		t.Errorf("got %+v", c)
+	}
+}

@@ -24,6 +24,15 @@ func Builtin() map[string]Recipe {
 		if err != nil {
 			panic(fmt.Errorf("the built-in recipe %s: %w", folder.Name(), err))
 		}
+		dir := "builtin/" + folder.Name()
+		entries, _ := builtin.ReadDir(dir)
+		for _, e := range entries {
+			if e.Name() != FileName {
+				data, _ := builtin.ReadFile(dir + "/" + e.Name())
+				r.Files = overlay(r.Files, map[string][]byte{e.Name(): data})
+			}
+		}
+		r.Hooks = r.Hooks.Read(r.Files)
 		recipes[folder.Name()] = r
 	}
 	return recipes

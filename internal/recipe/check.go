@@ -39,6 +39,13 @@ func (r Recipe) Check() (key string, err error) {
 	if r.Instructions != "" {
 		paths("instructions", r.Instructions)
 	}
+	note("hooks", r.Hooks.Check())
+	for name, server := range r.MCP {
+		note("mcp."+name, server.Check())
+	}
+	if r.MCPFormat.Path != "" {
+		r.Settings = append(slices.Clone(r.Settings), Settings{Path: r.MCPFormat.Path})
+	}
 	for _, s := range r.Settings {
 		paths("settings", s.Path)
 		if !slices.Contains([]string{".json", ".jsonc", ".toml"}, path.Ext(s.Path)) {

@@ -12,7 +12,7 @@ import (
 	"strings"
 )
 
-// A Recipe says how to run one agent.
+// A Recipe says how to run one agent or, with no command, what to add to one.
 type Recipe struct {
 	Version     int      `toml:"version"` // of the format, in a recipe.toml
 	Description string   `toml:"description"`
@@ -23,6 +23,8 @@ type Recipe struct {
 	YoloLast    bool     `toml:"yolo_last"` // whether they follow the user's arguments
 	First       []string `toml:"first"`     // runs alone, once in a new home and after each upgrade
 	Hosts       []string `toml:"hosts"`
+	Needs       []string `toml:"needs"` // recipes that come first
+	For         []string `toml:"for"`   // the only agents that it is added to
 
 	Env     map[string]string `toml:"env"`
 	PassEnv []string          `toml:"pass_env"`
@@ -36,6 +38,12 @@ type Recipe struct {
 
 	Keys  []Key `toml:"keys"`
 	Login Login `toml:"login"`
+
+	Hooks     Hooks             `toml:"hooks"`
+	MCP       map[string]Server `toml:"mcp"`
+	MCPFormat MCPFormat         `toml:"mcp_format"`
+
+	Files map[string][]byte `toml:"-"` // the others in its folder
 }
 
 // Settings is a JSON or TOML file that follows the user's own, and that the
@@ -133,6 +141,12 @@ func (r Recipe) With(over Recipe) Recipe {
 	r.Follow, r.History = slices.Concat(r.Follow, over.Follow), slices.Concat(r.History, over.History)
 	r.Credentials, r.Settings = slices.Concat(r.Credentials, over.Credentials), slices.Concat(r.Settings, over.Settings)
 	r.Env, r.Relocate = overlay(r.Env, over.Env), overlay(r.Relocate, over.Relocate)
+	r.Needs, r.For = slices.Concat(r.Needs, over.Needs), either(over.For, r.For)
+	r.Hooks = Hooks{Setup: cmp.Or(over.Hooks.Setup, r.Hooks.Setup), Startup: cmp.Or(over.Hooks.Startup, r.Hooks.Startup)}
+	r.MCP, r.Files = overlay(r.MCP, over.MCP), overlay(r.Files, over.Files)
+	if over.MCPFormat.Path != "" {
+		r.MCPFormat = over.MCPFormat
+	}
 	return r
 }
 
@@ -143,8 +157,8 @@ func either[T any](over, under []T) []T {
 	return under
 }
 
-func overlay(under, over map[string]string) map[string]string {
-	both := map[string]string{}
+func overlay[V any](under, over map[string]V) map[string]V {
+	both := map[string]V{}
 	maps.Copy(both, under)
 	maps.Copy(both, over)
 	return both

@@ -60,7 +60,7 @@ func (s *Sandbox) findKeys(ctx context.Context) error {
 			}
 		}
 	}
-	for name, value := range cfg.Env {
+	for name, value := range cfg.SetEnv {
 		if slices.ContainsFunc(s.keys.values, func(key string) bool { return value == key || len(key) >= 12 && strings.Contains(value, key) }) {
 			return hint.Wrap(fmt.Errorf("--env %s would hand the sandbox a key that paddock holds for it", name), "leave that flag out")
 		}

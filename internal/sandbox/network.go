@@ -84,7 +84,7 @@ func (s *Sandbox) addGateway(context.Context) error {
 	log.Run = s.name
 	s.gateway, err = gateway.New(gateway.Options{
 		Policy: policy, Log: log, Network: gateway.HostNetwork(s.opts.Project.User.Getenv),
-		Hosts: s.opts.Config.Hosts, Routes: s.keys.routes, Secrets: s.keys.secrets,
+		Hosts: s.opts.Config.AddHosts, Routes: s.keys.routes, Secrets: s.keys.secrets,
 	})
 	if err == nil {
 		s.onClose(s.gateway.Close)

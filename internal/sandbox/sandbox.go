@@ -138,7 +138,7 @@ func (s *Sandbox) abort(reason error) {
 // Exec starts a process, in the project's folder and the sandbox's environment.
 func (s *Sandbox) Exec(e channel.Exec) (*channel.Process, error) {
 	env := maps.Clone(s.env)
-	maps.Copy(env, s.opts.Config.Env)
+	maps.Copy(env, s.opts.Config.SetEnv)
 	var pairs []string
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		pairs = append(pairs, name+"="+env[name])

@@ -13,7 +13,7 @@ import (
 // autoRun is what programs on the host obey by themselves when they find it in
 // a project.
 var autoRun = []string{
-	"paddock.toml",
+	"paddock.toml", "paddock.lock", ".paddock",
 	".envrc", ".direnv", "mise.toml", ".mise.toml", "mise.local.toml", ".mise.local.toml", // shells
 	".vscode", ".idea", ".zed", ".cursor", ".devcontainer", ".devcontainer.json", // editors
 	".husky", ".pre-commit-config.yaml", // git's hooks

@@ -1,0 +1,150 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"paddock/internal/hint"
+	"paddock/internal/host"
+	"paddock/internal/recipe"
+)
+
+// The folders of recipes, from that of the user's file and of a project's.
+const (
+	userRecipes    = "recipes"
+	ProjectRecipes = ".paddock/recipes"
+)
+
+const (
+	maxAttached      = 200 // files
+	maxAttachedBytes = 2 << 20
+)
+
+// attach reads the recipes and scripts that go with f. They are read once, so
+// that what runs is what was trusted. A project's cannot lead out of its folder.
+func (f *file) attach(u *host.User, isProject bool) error {
+	dir := filepath.Dir(f.path)
+	folder, read := userRecipes, func(name string) ([]byte, error) { return u.ReadOwn(Abs(dir, u.Expand(name)), maxAttachedBytes) }
+	if isProject {
+		folder, read = ProjectRecipes, func(name string) ([]byte, error) {
+			root, err := os.OpenRoot(dir)
+			if err != nil {
+				return nil, err
+			}
+			defer root.Close()
+			return host.ReadIn(root, name, maxAttachedBytes)
+		}
+	}
+	size := 0
+	add := func(name string) error {
+		data, err := read(name)
+		if err != nil {
+			return hint.Wrap(fmt.Errorf("reading %s: %w", name, err), "make it a plain file in or below %s", dir)
+		}
+		if size += len(data); size > maxAttachedBytes || len(f.attached) == maxAttached {
+			return hint.Wrap(fmt.Errorf("the recipes and scripts in %s are too large", dir), "keep them to %d files and %d MiB", maxAttached, maxAttachedBytes>>20)
+		}
+		f.attached = overlay(f.attached, map[string][]byte{name: data})
+		return nil
+	}
+	files := os.DirFS(dir)
+	found, _ := fs.Glob(files, folder+"/*/"+recipe.FileName)
+	for _, name := range found {
+		if err := fs.WalkDir(files, path.Dir(name), func(name string, e fs.DirEntry, err error) error {
+			if err == nil && e.IsDir() && e.Name() == ".git" {
+				return fs.SkipDir
+			}
+			if err != nil || e.IsDir() {
+				return err
+			}
+			return add(name)
+		}); err != nil {
+			return err
+		}
+	}
+	for key, hooks := range f.config.allHooks() {
+		for _, name := range hooks.Files() {
+			if err := add(name); err != nil {
+				return f.errorAt(key, err)
+			}
+		}
+	}
+	return f.parseRecipes(folder)
+}
+
+func (c *Config) allHooks() map[string]recipe.Hooks {
+	all := map[string]recipe.Hooks{"hooks": c.Hooks}
+	for name, r := range c.Agents {
+		all["agents."+name+".hooks"] = r.Hooks
+	}
+	return all
+}
+
+// parseRecipes reads each recipe.toml as the table [agents.NAME] that it stands for.
+func (f *file) parseRecipes(folder string) error {
+	for _, name := range slices.Sorted(maps.Keys(f.attached)) {
+		if ok, _ := path.Match(folder+"/*/"+recipe.FileName, name); !ok {
+			continue
+		}
+		own := &file{path: filepath.Join(filepath.Dir(f.path), name), text: host.Text(f.attached[name]), attached: map[string][]byte{}}
+		for other, data := range f.attached {
+			if rest, ok := strings.CutPrefix(other, path.Dir(name)+"/"); ok && rest != recipe.FileName {
+				own.attached[rest] = data
+			}
+		}
+		r, agent := recipe.Recipe{Files: own.attached}, path.Base(path.Dir(name))
+		if err := own.decode(&r, "agents", agent); err != nil {
+			return err
+		}
+		for _, script := range r.Hooks.Files() {
+			if _, ok := own.attached[path.Clean(script)]; !ok {
+				return own.errorAt("agents."+agent+".hooks", hint.Wrap(errors.New("there is no "+script), "put it in the recipe's folder"))
+			}
+		}
+		own.config.Agents = map[string]recipe.Recipe{agent: r}
+		if err := own.check(); err != nil {
+			return err
+		}
+		f.recipes = append(f.recipes, own)
+	}
+	return nil
+}
+
+// layer returns f's settings with their scripts read, and their paths absolute.
+func (f *file) layer(u *host.User) layer {
+	c := f.config
+	c.Hooks, c.Agents = c.Hooks.Read(f.attached), maps.Clone(c.Agents)
+	for name, r := range c.Agents {
+		r.Hooks = r.Hooks.Read(f.attached)
+		c.Agents[name] = r
+	}
+	c.Mounts, c.Stores = slices.Clone(c.Mounts), slices.Clone(c.Stores)
+	paths := []*string{&c.CACerts.Path, &c.Hosts.File, &c.Log.File, &c.Log.StdioFile}
+	for i := range c.Mounts {
+		paths = append(paths, &c.Mounts[i].Path)
+	}
+	for i := range c.Stores {
+		paths = append(paths, &c.Stores[i].Seed)
+	}
+	if c.SSH != nil {
+		c.SSH = new(*c.SSH)
+		paths = append(paths, &c.SSH.Config, &c.SSH.KnownHosts)
+	}
+	if c.Git != nil {
+		c.Git = new(*c.Git)
+		paths = append(paths, &c.Git.Config, &c.Git.SigningKey)
+	}
+	for _, p := range paths {
+		if *p != "" {
+			*p = Abs(filepath.Dir(f.path), u.Expand(*p))
+		}
+	}
+	return layer{f.path, c, f}
+}
