@@ -33,12 +33,13 @@ linters:
           deny: *rest
         data:
           list-mode: lax
-          files: ["**/internal/{recipe,config,toolchain}/*.go", "!$test"]
+          files: ["**/internal/{recipe,config,toolchain,sshagent}/*.go", "!$test"]
           allow:
             - paddock/internal/hint
             - paddock/internal/printable
             - paddock/internal/host
             - paddock/internal/statefile
+            - paddock/internal/settings
             - paddock/internal/gateway/rule
             - paddock/internal/recipe
           deny: *rest

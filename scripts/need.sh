@@ -93,7 +93,8 @@ demo)
 	packages bwrap:bubblewrap git:git
 	;;
 test)
-	packages bwrap:bubblewrap git:git tmux:tmux curl:curl gcc:gcc gcc:libc6-dev python3:python3
+	packages bwrap:bubblewrap git:git tmux:tmux curl:curl gcc:gcc gcc:libc6-dev python3:python3 \
+		ssh:openssh-client /usr/sbin/sshd:openssh-server openssl:openssl Xvfb:xvfb xclip:xclip
 	node24
 	npm_packages agents "${AGENTS[@]}"
 	;;

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -14,10 +15,10 @@ import (
 
 // settings holds the flags that choose a project and configure its sandbox.
 type settings struct {
-	dir, file          string
-	layer              config.Config
-	mounts, env, hosts []string
-	noProject          bool // for a command that is about the user alone
+	dir, file                 string
+	layer                     config.Config
+	mounts, env, hosts, ports []string
+	noProject                 bool // for a command that is about the user alone
 }
 
 // addProjectFlags adds the flags that say which project is meant.
@@ -45,13 +46,19 @@ func (s *settings) addSandboxFlags(cmd *cobra.Command) {
 	s.addProfileFlags(cmd)
 	f := cmd.Flags()
 	f.StringVar(&s.layer.Sandbox.Backend, "backend", "", "`NAME` of the backend: auto, bwrap, or none (no isolation)")
-	f.StringVar(&s.layer.Sandbox.Workspace, "workspace-mode", "", "`MODE` of the workspace: live or read-only")
+	f.StringVar(&s.layer.Sandbox.Workspace, "workspace-mode", "", "`MODE` of the workspace: live, isolated or read-only")
 	f.BoolVar(&s.layer.ForceWorkspace, "force-workspace", false, "accept the home folder as the workspace")
 	f.StringArrayVar(&s.layer.Sandbox.Hide, "hide", nil, "hide what matches `GLOB` in the workspace")
 	f.StringArrayVar(&s.layer.Network.Allow, "allow", nil, "allow a `RULE`: name, *.name, name:port, address or @preset")
 	f.StringArrayVar(&s.hosts, "add-host", nil, "resolve a name to an address: `NAME=ADDRESS`")
 	f.StringArrayVar(&s.mounts, "mount", nil, "show `PATH[:rw]` inside, read-only unless :rw")
 	f.StringArrayVar(&s.env, "env", nil, "set `NAME[=VALUE]` inside; with no value, the host's")
+	f.StringSliceVar(&s.layer.With, "with", nil, "add the recipes `A,B`")
+	f.StringArrayVar(&s.ports, "port", nil, "reach a server inside from the host: `[HOSTPORT:]PORT[/udp]`")
+	f.IntSliceVar(&s.layer.Network.HostPorts, "host-port", nil, "make the host's `PORT` answer at localhost inside")
+	f.StringVar(&s.layer.Sandbox.Memory, "memory", "", "limit memory to `SIZE`, like 4GiB")
+	f.Float64Var(&s.layer.Sandbox.CPUs, "cpus", 0, "limit the processor time to that of `N` cores")
+	f.IntVar(&s.layer.Sandbox.Processes, "processes", 0, "limit processes and threads to `N`")
 }
 
 // project returns the project that the flags name, without reading its config.
@@ -96,6 +103,9 @@ func (s *settings) load() (sandbox.Options, error) {
 	for _, arg := range s.hosts {
 		errs = append(errs, layer.AddHost(arg))
 	}
+	for _, arg := range s.ports {
+		errs = append(errs, layer.AddPort(arg))
+	}
 	if err := errors.Join(errs...); err != nil {
 		return sandbox.Options{}, usageError{err}
 	}
@@ -111,5 +121,5 @@ func (s *settings) load() (sandbox.Options, error) {
 	if err != nil {
 		return sandbox.Options{}, usageError{err}
 	}
-	return sandbox.Options{Project: p.With(cfg), Config: cfg, Notify: say}, nil
+	return sandbox.Options{Project: p.With(cfg), Config: cfg, Notify: say, Output: os.Stderr}, nil
 }

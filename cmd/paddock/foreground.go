@@ -33,7 +33,9 @@ func runForeground(ctx context.Context, opts sandbox.Options, args []string, the
 	// A closed output is the workload's to meet, and must not kill paddock.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	box, err := sandbox.Start(ctx, opts)
+	starting, started := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
+	box, err := sandbox.Start(starting, opts)
+	started()
 	if err != nil {
 		return err
 	}

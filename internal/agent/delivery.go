@@ -15,6 +15,7 @@ import (
 	"paddock/internal/channel"
 	"paddock/internal/hint"
 	"paddock/internal/host"
+	"paddock/internal/recipe"
 	"paddock/internal/settings"
 )
 
@@ -33,11 +34,11 @@ refused, do not look for a way around: tell the user, who can run ` + "`paddock 
 `
 
 // A Place is where an agent runs, by its paths inside.
-type Place struct{ Home, Root, Dir string }
+type Place struct{ Home, Root, Dir, Recipes string }
 
 // Expand fills in a recipe's text. pairs are further {names} and their values.
 func (p Place) Expand(text string, pairs ...string) string {
-	return strings.NewReplacer(append(pairs, "{home}", p.Home, "{root}", p.Root, "{dir}", p.Dir)...).Replace(text)
+	return strings.NewReplacer(append(pairs, "{home}", p.Home, "{root}", p.Root, "{dir}", p.Dir, "{recipes}", p.Recipes)...).Replace(text)
 }
 
 // A Delivery is what the agent finds in its home: the user's instructions,
@@ -51,9 +52,9 @@ type Delivery struct {
 	notify  func(string)
 }
 
-// Gather lists a Delivery. set goes into the first settings file, and secrets
-// into no file at all.
-func (a *Agent) Gather(at Place, set settings.Tree, secrets []string, notify func(string)) (*Delivery, error) {
+// Gather lists a Delivery, with more settings than the recipe's. secrets go into
+// no file.
+func (a *Agent) Gather(at Place, more []recipe.Settings, secrets []string, notify func(string)) (*Delivery, error) {
 	d := &Delivery{agent: a, notify: notify}
 	d.Home, d.Name = channel.Raw(at.Home), a.Name
 	// A stand-in such as "none" would match everywhere.
@@ -77,7 +78,7 @@ func (a *Agent) Gather(at Place, set settings.Tree, secrets []string, notify fun
 	if a.Instructions != "" {
 		d.addInstructions()
 	}
-	return d, d.addSettings(at, set)
+	return d, d.addSettings(at, slices.Concat(a.Settings, more))
 }
 
 // Links returns the paths on the host by which the user's settings may name
@@ -164,7 +165,7 @@ func (d *Delivery) addInstructions() {
 	d.copy(c, func() ([]byte, error) { return text, nil })
 }
 
-func (d *Delivery) addSettings(at Place, first settings.Tree) error {
+func (d *Delivery) addSettings(at Place, all []recipe.Settings) error {
 	expand := func(text string) string { return at.Expand(text) }
 	fields := func(text string) []string {
 		names := strings.Split(text, ".")
@@ -175,7 +176,7 @@ func (d *Delivery) addSettings(at Place, first settings.Tree) error {
 	}
 	var order []string
 	follows, sets := map[string]settings.Tree{}, map[string]settings.Tree{}
-	for _, s := range d.agent.Settings {
+	for _, s := range all {
 		if follows[s.Path] == nil {
 			own, err := d.agent.readTree(d.agent.setupPath(s.Path))
 			if err != nil {
@@ -197,13 +198,10 @@ func (d *Delivery) addSettings(at Place, first settings.Tree) error {
 		}
 		settings.Overlay(sets[s.Path], settings.Rewrite(s.Set, expand).(settings.Tree))
 	}
-	for i, name := range order {
+	for _, name := range order {
 		follow, set := follows[name], sets[name]
 		if fields := settings.Scrub(follow, d.secrets); len(fields) > 0 {
 			d.notify(fmt.Sprintf("left out of %s, as they look like credentials: %s", name, strings.Join(fields, ", ")))
-		}
-		if i == 0 {
-			settings.Overlay(set, first)
 		}
 		settings.Overlay(follow, set) // so that it is undone once it is no longer set
 		followText, err := settings.Render(name, follow)

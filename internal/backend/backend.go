@@ -31,6 +31,9 @@ type Backend interface {
 type Guest interface {
 	Link() channel.Link
 
+	// Program returns the path of the guest's binary inside.
+	Program() string
+
 	// Guard puts guards in force. It is needed again for a path that the host
 	// replaced or created after the start.
 	Guard(ctx context.Context, guards []Guard) error
@@ -45,6 +48,17 @@ type Spec struct {
 	Mounts []Mount
 	Guards []Guard
 	Files  []File
+	Limits Limits
+}
+
+// Limits bound all that runs in a sandbox together. Zero is no limit.
+type Limits struct {
+	Memory    int64
+	CPUs      float64
+	Processes int
+
+	// Unenforced is told of each that the system does not allow.
+	Unenforced func(name string, why error)
 }
 
 // A Mount shows a file or folder of the host inside. One whose Target lies in
@@ -60,7 +74,7 @@ type Mount struct {
 // A File is made for one sandbox, read-only and outside any Mount.
 type File struct {
 	Path string
-	Data []byte
+	Data []byte // it can be run if this starts with #!
 	Link string // if set, the file is a symlink to this
 }
 

@@ -46,6 +46,9 @@ func StartChild(cmd *exec.Cmd) (*Child, error) {
 	return c, err
 }
 
+// Pid returns the child's process id.
+func (c *Child) Pid() int { return c.cmd.Process.Pid }
+
 // Wait returns what the child said on standard error. It kills a child that
 // does not exit by itself.
 func (c *Child) Wait() string {

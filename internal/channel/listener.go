@@ -17,14 +17,10 @@ const MaxListeners = 4096
 // Export has the host's service handle every connection to l, which the
 // session now owns. Where descriptors can be passed the host accepts them
 // itself, and their bytes skip the multiplexer.
-func (s *Session) Export(l *net.TCPListener, service string, request any) error {
-	if s.sockets == nil {
-		go s.accept(l, func(conn net.Conn) {
-			if stream, err := s.Open(service, request); err == nil {
-				defer stream.Close()
-				Join(conn, stream)
-			}
-		})
+func (s *Session) Export(listener net.Listener, service string, request any) error {
+	l, isTCP := listener.(*net.TCPListener)
+	if s.sockets == nil || !isTCP {
+		go s.accept(listener, func(conn net.Conn) { s.join(conn, service, request) })
 		return nil
 	}
 	defer l.Close()

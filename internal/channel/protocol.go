@@ -7,8 +7,10 @@ import (
 
 // The guest's services.
 const (
-	ServiceHello = "hello" // Call: Hello → Welcome
-	ServiceExec  = "exec"  // Command, then Controls one way and Events the other
+	ServiceHello  = "hello"  // Call: Hello → Welcome
+	ServiceExec   = "exec"   // Command, then Controls one way and Events the other
+	ServiceListen = "listen" // Call: Listen
+	ServiceDial   = "dial"   // Dial; then bytes, or for UDP a message per packet
 )
 
 // The host's services.
@@ -34,6 +36,20 @@ type Welcome struct {
 type Destination struct {
 	Host string `json:"host"`
 	Port uint16 `json:"port"`
+}
+
+// A Listen has a service of the host answer the connections to an address inside.
+type Listen struct {
+	Network string `json:"network"` // tcp or unix
+	Address string `json:"address"`
+	Service string `json:"service"`
+	Request any    `json:"request"`
+}
+
+// A Dial names a port of the guest's loopback.
+type Dial struct {
+	Network string `json:"network"` // tcp or udp
+	Port    uint16 `json:"port"`
 }
 
 // Raw is a string that keeps bytes which are not UTF-8, as arguments and

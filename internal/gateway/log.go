@@ -29,6 +29,7 @@ const (
 	viaDNS    = "dns"
 	viaDirect = "direct"
 	viaModel  = "model"
+	viaMCP    = "mcp"
 )
 
 // An Entry is one attempt to reach something. Its texts are hostile.

@@ -13,11 +13,15 @@ import (
 // A Route leads from /Name on the gateway to a model's API, and swaps the
 // placeholder for the key on the way.
 type Route struct {
-	Name        string
+	Name        string // the log shows it up to any ~
 	Upstream    *url.URL
 	Requests    []string // all that passes, like "POST /v1/models/*"
 	Placeholder string
 	Key         KeyFunc
+
+	// Endpoint makes it lead to Upstream alone, by any method. The key's headers
+	// are added with no placeholder.
+	Endpoint bool
 }
 
 // A KeyFunc returns a key as it is now. Its error is shown inside the sandbox.
@@ -47,21 +51,24 @@ func (g *Gateway) serveRoute(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	entry := Entry{Via: viaModel, Request: r.Method + " " + rest}
+	if route.Endpoint {
+		entry.Via = viaMCP
+	}
 	holds := func(header string) bool { return strings.Contains(r.Header.Get(header), route.Placeholder) }
 	switch {
 	case r.Header.Get("Upgrade") != "":
 		// Agents then fall back to plain requests.
 		http.Error(w, "paddock's gateway takes no WebSocket", http.StatusUpgradeRequired)
-	case !listed(route.Requests, r.Method, rest):
+	case route.Endpoint && rest != "/", !route.Endpoint && !listed(route.Requests, r.Method, rest):
 		// Agents probe for extras, and go without them on a 404. That is not
 		// worth a line in the summary.
 		entry.Host, entry.Port, entry.Reason = to.host, to.port, "the recipe does not list this request"
 		_ = g.opts.Log.write(entry)
 		http.Error(w, "paddock refused it: "+entry.Reason, http.StatusNotFound)
-	case !slices.ContainsFunc(keyHeaders, holds):
+	case !route.Endpoint && !slices.ContainsFunc(keyHeaders, holds):
 		fail(w, g.refuse(entry, to, &Refusal{Reason: "the request does not carry this sandbox's placeholder"}))
 	default:
-		entry.Rule = name
+		entry.Rule, _, _ = strings.Cut(name, "~")
 		g.forward(w, r, trip{entry, route.Upstream.Scheme, to, func(out *http.Request) ([]string, error) {
 			return route.sign(out, rest)
 		}})
@@ -74,11 +81,14 @@ func (route Route) sign(r *http.Request, rest string) ([]string, error) {
 		return nil, err
 	}
 	r.URL.Path, r.URL.RawPath = strings.TrimSuffix(route.Upstream.Path, "/")+rest, ""
+	if route.Endpoint {
+		r.URL.Path, r.URL.RawQuery = route.Upstream.Path, ""
+	}
 	if fixed := route.Upstream.RawQuery; fixed != "" {
 		r.URL.RawQuery = strings.TrimSuffix(fixed+"&"+r.URL.RawQuery, "&")
 	}
 	for _, name := range keyHeaders {
-		if value := r.Header.Get(name); value != "" {
+		if value := r.Header.Get(name); value != "" && !route.Endpoint {
 			r.Header.Set(name, strings.Replace(value, route.Placeholder, key.Value, 1))
 		}
 	}

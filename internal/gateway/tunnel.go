@@ -85,7 +85,7 @@ func (g *Gateway) serveSite(conn net.Conn, t trip) {
 		if t.sign != nil {
 			t.entry.Request = r.Method + " " + r.URL.Path
 		}
-		if host, _ := rule.Host((&url.URL{Host: r.Host}).Hostname()); host != t.to.host && r.Host != "" {
+		if host, _ := rule.Host((&url.URL{Host: r.Host}).Hostname()); host != t.to.host && r.Host != "" && t.to.host != rule.HostLoopback {
 			fail(w, g.refuse(t.entry, t.to, &Refusal{Reason: fmt.Sprintf("the request is for another host, %q", r.Host)}))
 			return
 		}

@@ -7,6 +7,7 @@ package guest
 const (
 	Role        = "__guest"
 	SessionRole = "__session"
+	ConnectRole = "__connect"
 )
 
 // The descriptors on which a guest on the host's kernel finds its link.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"time"
 
 	"paddock/internal/channel"
@@ -119,6 +120,14 @@ func settle(home string, d channel.Delivery) error {
 		// And the folders that this empties.
 		for rel := string(path); filepath.IsLocal(rel) && rel != "." && os.Remove(filepath.Join(home, rel)) == nil; {
 			rel = filepath.Dir(rel)
+		}
+	}
+	for path, before := range last.Settings {
+		gone := !slices.ContainsFunc(d.Settings, func(m channel.Merged) bool { return m.Path == path })
+		if gone && filepath.IsLocal(path) {
+			if err := merge(filepath.Join(home, path), before, channel.Merged{}); err != nil {
+				return err
+			}
 		}
 	}
 	for _, m := range d.Settings {

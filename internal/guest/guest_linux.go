@@ -65,6 +65,8 @@ func Serve(link channel.Link) error {
 	session.Handle(channel.ServiceHello, channel.Answer(g.hello))
 	session.Handle(channel.ServiceExec, g.exec)
 	session.Handle(channel.ServiceFiles, files)
+	session.Handle(channel.ServiceListen, channel.Answer(g.listen))
+	session.Handle(channel.ServiceDial, dial)
 	session.Serve()
 	return nil
 }

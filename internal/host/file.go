@@ -51,12 +51,9 @@ func readAll(f *os.File, limit int64) ([]byte, error) {
 // sandbox. It may lie in a project, as dotfiles do, but no symlink there is
 // followed: a sandbox may have pointed it at a secret.
 func (u *User) ReadOwn(path string, limit int64) ([]byte, error) {
-	route := Route(path)
-	resolved := route[len(route)-1]
-	for _, link := range route[:len(route)-1] {
-		if u.projectOf(link) != "" {
-			return nil, fmt.Errorf("%s leads through %s, a symlink that a sandbox can change", path, link)
-		}
+	resolved, err := u.ResolveOwn(path)
+	if err != nil {
+		return nil, err
 	}
 	project := u.projectOf(resolved)
 	if project == "" || project == resolved {
@@ -68,6 +65,35 @@ func (u *User) ReadOwn(path string, limit int64) ([]byte, error) {
 	}
 	defer root.Close()
 	return ReadIn(root, resolved[len(project)+1:], limit)
+}
+
+// ResolveOwn is Resolve for a path that no sandbox may have redirected.
+func (u *User) ResolveOwn(path string) (string, error) {
+	route := Route(path)
+	for _, link := range route[:len(route)-1] {
+		if u.projectOf(link) != "" {
+			return "", fmt.Errorf("%s leads through %s, a symlink that a sandbox can change", path, link)
+		}
+	}
+	return route[len(route)-1], nil
+}
+
+// OpenOwn is ReadOwn for a folder.
+func (u *User) OpenOwn(path string) (*os.Root, error) {
+	resolved, err := u.ResolveOwn(path)
+	if err != nil {
+		return nil, err
+	}
+	project := u.projectOf(resolved)
+	if project == "" || project == resolved {
+		return os.OpenRoot(resolved)
+	}
+	root, err := os.OpenRoot(project)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	return root.OpenRoot(resolved[len(project)+1:])
 }
 
 // ReadText is ReadFile for text.

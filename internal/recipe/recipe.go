@@ -44,6 +44,7 @@ type Recipe struct {
 	MCPFormat MCPFormat         `toml:"mcp_format"`
 
 	Files map[string][]byte `toml:"-"` // the others in its folder
+	Parts []Part            `toml:"-"` // of a composed one; they have its Env, Hooks and Files
 }
 
 // Settings is a JSON or TOML file that follows the user's own, and that the
@@ -72,8 +73,9 @@ type Key struct {
 	When    string `toml:"when"`
 	WhenNot string `toml:"when_not"`
 
-	Env map[string]string `toml:"env"`
-	Set map[string]any    `toml:"set"` // in the first settings file
+	Env   map[string]string `toml:"env"`
+	Set   map[string]any    `toml:"set"` // in the first settings file
+	SetIn string            `toml:"-"`   // that file, once composed
 
 	Expires string `toml:"expires"` // a source of a time in milliseconds, or of a JWT
 	Renew   Renew  `toml:"renew"`

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"time"
@@ -14,16 +14,17 @@ import (
 	"paddock/internal/backend"
 	"paddock/internal/hint"
 	"paddock/internal/host"
+	"paddock/internal/recipe"
 	"paddock/internal/settings"
 	"paddock/internal/statefile"
 )
 
 // linkSetup lets the paths in the user's settings lead to their copies.
 func (s *Sandbox) linkSetup(context.Context) error {
-	if s.opts.Agent == nil || !s.backend.Isolates() {
+	if s.agent == nil || !s.backend.Isolates() {
 		return nil
 	}
-	for from, to := range s.opts.Agent.Links(s.home) {
+	for from, to := range s.agent.Links(s.home) {
 		clashes := func(other string) bool { return host.Within(other, from) || host.Within(from, other) }
 		if !s.visible(from) &&
 			!slices.ContainsFunc(s.spec.Mounts, func(m backend.Mount) bool { return clashes(m.Target) }) &&
@@ -34,37 +35,64 @@ func (s *Sandbox) linkSetup(context.Context) error {
 	return nil
 }
 
-// prepareAgent gives the agent its variables, and its set-up in the home.
-func (s *Sandbox) prepareAgent(context.Context) error {
-	a := s.opts.Agent
-	if a == nil {
+func (s *Sandbox) agentName() string {
+	if s.opts.Agent == nil {
+		return ""
+	}
+	return s.opts.Agent.Name
+}
+
+// Recipe returns the agent's, with all that are added to it.
+func (o Options) Recipe() (recipe.Recipe, error) {
+	name, with := "", o.Config.With
+	recipes := o.Config.Agents
+	if o.Agent != nil {
+		name, recipes = o.Agent.Name, maps.Collect(maps.All(recipes))
+		recipes[name] = o.Agent.Recipe
+	}
+	if o.Project.Root == "" {
+		with = nil
+	}
+	return recipe.Compose(recipes, name, with)
+}
+
+func (s *Sandbox) compose(context.Context) (err error) {
+	if s.recipe, err = s.opts.Recipe(); err == nil && s.opts.Agent != nil {
+		s.agent = new(*s.opts.Agent)
+		s.agent.Recipe = s.recipe
+	}
+	return err
+}
+
+func (s *Sandbox) place() agent.Place {
+	return agent.Place{Home: s.home, Root: s.opts.Project.Root, Dir: s.dir, Recipes: s.provided("recipes")}
+}
+
+// expand fills in a recipe's text.
+func (s *Sandbox) expand(text string, pairs ...string) string {
+	return s.place().Expand(text, pairs...)
+}
+
+// prepareAgent gives the agent its keys' placeholders, and its set-up in the home.
+func (s *Sandbox) prepareAgent(ctx context.Context) error {
+	a := s.agent
+	if a == nil || s.opts.Project.Root == "" {
 		return nil
 	}
-	at := agent.Place{Home: s.home, Root: s.opts.Project.Root, Dir: s.dir}
-	for name, value := range a.User.Env() {
-		passed := slices.ContainsFunc(a.PassEnv, func(pattern string) bool {
-			ok, _ := path.Match(pattern, name)
-			return ok
-		})
-		if passed && !slices.Contains(s.keys.values, value) {
-			s.env[name] = value
-		}
+	more, err := s.serverSettings(ctx)
+	if err != nil {
+		return err
 	}
-	for name, value := range a.Env {
-		s.env[name] = at.Expand(value)
-	}
-	if s.opts.Project.Root == "" {
-		return nil
-	}
-	set := settings.Tree{}
 	for key, stand := range s.keys.agent {
-		expand := func(text string) string { return at.Expand(text, "{key}", stand, "{url}", s.gatewayURL+"/"+key.Name) }
+		expand := func(text string) string { return s.expand(text, "{key}", stand, "{url}", s.gatewayURL+"/"+key.Name) }
 		for name, value := range key.Env {
 			s.env[name] = expand(value)
 		}
-		settings.Overlay(set, settings.Rewrite(key.Set, expand).(settings.Tree))
+		if key.SetIn != "" {
+			more = append(more, recipe.Settings{Path: key.SetIn, Set: settings.Rewrite(key.Set, expand).(settings.Tree)})
+		}
 	}
-	delivery, err := a.Gather(at, set, s.keys.values, s.opts.Notify)
+	delivery, err := a.Gather(s.place(), more, s.keys.values, s.opts.Notify)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"encoding/pem"
 	"os"
 	"path/filepath"
@@ -17,10 +18,30 @@ var bundleVariables = []string{
 	"AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO", "NIX_SSL_CERT_FILE", "DENO_CERT",
 }
 
-// addAuthorities makes programs inside trust what they do on the host, and the
-// gateway where it ends TLS.
+// findAuthorities reads those that [ca_certs] chooses. It returns all that the
+// gateway then trusts, or nil if that is just the system's.
+func (s *Sandbox) findAuthorities() (*x509.CertPool, error) {
+	u, chosen := s.opts.Project.User, s.opts.Config.CACerts
+	if len(chosen.Patterns) == 0 {
+		return nil, nil
+	}
+	entries, _ := os.ReadDir(chosen.Path)
+	for _, e := range entries {
+		if chosen.Patterns.Match(e.Name()) {
+			s.authorities += certificatesIn(u, filepath.Join(chosen.Path, e.Name()))
+		}
+	}
+	roots, err := x509.SystemCertPool()
+	if err == nil && !roots.AppendCertsFromPEM([]byte(s.authorities)) {
+		s.opts.Notify("[ca_certs] matches no certificate in " + chosen.Path)
+	}
+	return roots, err
+}
+
+// addAuthorities makes programs inside trust what they do on the host, those of
+// [ca_certs], and the gateway where it ends TLS.
 func (s *Sandbox) addAuthorities(context.Context) error {
-	u, own := s.opts.Project.User, string(s.gateway.Authority())
+	u, own := s.opts.Project.User, s.authorities+string(s.gateway.Authority())
 	inside := map[string]string{}
 	for _, name := range bundleVariables {
 		path := u.Getenv(name)
@@ -51,7 +72,10 @@ func systemBundle() string {
 // certificatesIn leaves out the private key that such a file may hold too.
 func certificatesIn(u *host.User, path string) string {
 	var b strings.Builder
-	data, _ := u.ReadOwn(path, 16<<20) // then programs on the host trust nothing from it either
+	data, _ := u.ReadOwn(path, 16<<20)                     // then programs on the host trust nothing from it either
+	if _, err := x509.ParseCertificate(data); err == nil { // as Windows exports one
+		return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: data}))
+	}
 	for block, rest := pem.Decode([]byte(host.Text(data))); block != nil; block, rest = pem.Decode(rest) {
 		if strings.HasSuffix(block.Type, "CERTIFICATE") {
 			_ = pem.Encode(&b, block)

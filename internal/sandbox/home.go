@@ -3,6 +3,8 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -79,17 +81,34 @@ func (s *Sandbox) addFile(path, text string) {
 	}
 }
 
-// provide makes a file of paddock's own appear inside, and returns its path.
-func (s *Sandbox) provide(name, text string) string {
+// provided returns the path inside of a file of paddock's own.
+func (s *Sandbox) provided(name string) string {
 	if s.backend.Isolates() {
-		s.addFile("/run/paddock/"+name, text)
 		return "/run/paddock/" + name
 	}
-	path := filepath.Join(s.scratch, name)
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+	return filepath.Join(s.scratch, name)
+}
+
+// provide makes such a file appear, and returns that path.
+func (s *Sandbox) provide(name, text string) string {
+	path := s.provided(name)
+	if s.addFile(path, text); s.backend.Isolates() {
+		return path
+	}
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o700)); err != nil {
 		s.opts.Notify(err.Error())
 	}
 	return path
+}
+
+// socket returns a path inside for one. It is short, as it must be.
+func (s *Sandbox) socket(name string) string {
+	if s.backend.Isolates() {
+		return "/tmp/.paddock/" + name
+	}
+	dir := "/tmp/.paddock-" + rand.Text()
+	s.onClose(func() error { return os.RemoveAll(dir) })
+	return dir + "/" + name
 }
 
 // shell returns the user's shell if it is one of the system's.

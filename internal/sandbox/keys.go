@@ -28,6 +28,12 @@ type keyring struct {
 	values  []string              // no part of the sandbox may hold one
 }
 
+// holds reports whether text has one of the keys in it. A stand-in such as
+// "none" would be found everywhere.
+func (k *keyring) holds(text string) bool {
+	return slices.ContainsFunc(k.values, func(key string) bool { return text == key || len(key) >= 12 && strings.Contains(text, key) })
+}
+
 // placeholder returns a new one. It is random, so that on a backend with no
 // network of its own, no other program can use the gateway's keys.
 func placeholder(prefix string) string {
@@ -48,7 +54,7 @@ func (s *Sandbox) findKeys(ctx context.Context) error {
 			return fmt.Errorf("secret %s: %w", name, err)
 		}
 	}
-	if a := s.opts.Agent; a != nil {
+	if a := s.agent; a != nil {
 		keys, err := a.FindKeys()
 		if err != nil {
 			return err
@@ -58,11 +64,6 @@ func (s *Sandbox) findKeys(ctx context.Context) error {
 			if err := s.addKey(ctx, key); err != nil {
 				return err
 			}
-		}
-	}
-	for name, value := range cfg.SetEnv {
-		if slices.ContainsFunc(s.keys.values, func(key string) bool { return value == key || len(key) >= 12 && strings.Contains(value, key) }) {
-			return hint.Wrap(fmt.Errorf("--env %s would hand the sandbox a key that paddock holds for it", name), "leave that flag out")
 		}
 	}
 	return nil
@@ -94,6 +95,11 @@ func (s *Sandbox) addSecret(ctx context.Context, name string, secret config.Secr
 	hosts, err := rule.ParseAll(secret.Hosts)
 	if err != nil || len(hosts) == 0 && len(secret.Command) > 0 {
 		return err // with no hosts, it waits for a project that names some
+	}
+	for _, server := range s.opts.Config.MCP {
+		if len(hosts) == 0 && server.Secret == name {
+			return nil
+		}
 	}
 	if len(hosts) == 0 {
 		return hint.Wrap(errors.New("it has no hosts"), `add hosts = ["api.example.com"] under [secrets.%s]`, name)

@@ -15,7 +15,7 @@ func Login(opts Options, run func(opts Options, done func(*Sandbox) error) error
 	}
 	defer os.RemoveAll(opts.Project.State)
 	cfg := *opts.Config
-	cfg.Secrets, cfg.Network.Allow = nil, slices.Concat(cfg.Network.Allow, opts.Agent.Login.Hosts)
+	cfg.Secrets, cfg.Mounts, cfg.Network.Allow = nil, nil, slices.Concat(cfg.Network.Allow, opts.Agent.Login.Hosts)
 	opts.Config = &cfg
 	return run(opts, func(s *Sandbox) error {
 		return opts.Agent.StoreLogin(func(name string) string {

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -20,19 +21,21 @@ func (s *Sandbox) addMounts(context.Context) error {
 		route := host.Route(m.Path)
 		links, source := route[:len(route)-1], route[len(route)-1]
 		if _, err := os.Stat(source); err != nil {
-			return hint.Wrap(fmt.Errorf("cannot mount %s: %w", m.Path, err), "give --mount a file or folder that exists")
+			return hint.Wrap(fmt.Errorf("cannot mount %s: %w", m.Path, err), "give --mount or [[mounts]] a file or folder that exists")
 		}
 		if source == "/" {
 			return hint.Wrap(fmt.Errorf("cannot mount %s over the sandbox's own root", m.Path), "mount the folders that are needed")
 		}
 		for _, link := range links {
-			if slices.ContainsFunc(writable, func(dir string) bool { return host.Within(dir, link) }) {
+			if slices.ContainsFunc(writable, func(dir string) bool { return host.Within(dir, link) }) || s.opts.Project.User.WasWorkspace(link) {
 				return hint.Wrap(fmt.Errorf("cannot mount %s: a sandbox can change the symlink %s", m.Path, link),
 					"if you mean %s, mount it by that path", source)
 			}
 		}
-		s.spec.Mounts = append(s.spec.Mounts, backend.Mount{Source: source, Target: source, Writable: m.Writable})
-		s.links = append(s.links, links...)
+		s.spec.Mounts = append(s.spec.Mounts, backend.Mount{Source: source, Target: cmp.Or(m.At, source), Writable: m.Writable})
+		if m.At == "" {
+			s.links = append(s.links, links...)
+		}
 	}
 	return nil
 }

@@ -16,9 +16,9 @@ import (
 	"paddock/internal/toolchain"
 )
 
-// proxyAddress is the same in every isolated sandbox, so that settings which
+// proxyPort is the same in every isolated sandbox, so that settings which
 // hold it stay right when several share a home.
-const proxyAddress = "127.0.0.1:17233"
+const proxyPort = 17233
 
 // Log returns the project's network log.
 func (p Project) Log() *gateway.Log { return &gateway.Log{Path: filepath.Join(p.State, "net.log")} }
@@ -37,7 +37,11 @@ func (p Project) Remembered() *gateway.Remembered {
 // the agent's keys are added later, once it is known which keys the user has.
 func (o Options) Policy(ctx context.Context, more ...gateway.Ruling) (*gateway.Policy, error) {
 	var rulings []gateway.Ruling
-	var err error
+	composed, err := o.Recipe()
+	if err != nil {
+		return nil, err
+	}
+	listed, err := o.listedHosts()
 	add := func(source string, deny bool, texts ...string) {
 		rules, parseErr := rule.ParseAll(texts)
 		err = errors.Join(err, parseErr)
@@ -50,8 +54,10 @@ func (o Options) Policy(ctx context.Context, more ...gateway.Ruling) (*gateway.P
 	for _, name := range slices.Sorted(maps.Keys(o.Config.Secrets)) {
 		add("secret "+name, false, o.Config.Secrets[name].Hosts...)
 	}
-	if o.Agent != nil {
-		add("agent "+o.Agent.Name, false, o.Agent.Hosts...)
+	add("the recipes", false, composed.Hosts...)
+	add("[hosts]", false, slices.Sorted(maps.Keys(listed))...)
+	for _, port := range o.Config.Network.HostPorts {
+		add("a host port", false, fmt.Sprint(rule.HostLoopback, ":", port))
 	}
 	add("the default", false, rule.Docs, rule.Packages)
 	policy := gateway.NewPolicy(append(rulings, more...), o.Project.Remembered(), func() []rule.Rule {
@@ -80,11 +86,20 @@ func (s *Sandbox) addGateway(context.Context) error {
 	if err != nil {
 		return err
 	}
+	hosts, err := s.opts.listedHosts()
+	if err != nil {
+		return err
+	}
+	maps.Copy(hosts, s.opts.Config.AddHosts)
+	network := gateway.HostNetwork(s.opts.Project.User.Getenv)
+	if network.Roots, err = s.findAuthorities(); err != nil {
+		return err
+	}
 	log := s.opts.Project.Log()
 	log.Run = s.name
 	s.gateway, err = gateway.New(gateway.Options{
-		Policy: policy, Log: log, Network: gateway.HostNetwork(s.opts.Project.User.Getenv),
-		Hosts: s.opts.Config.AddHosts, Routes: s.keys.routes, Secrets: s.keys.secrets,
+		Policy: policy, Log: log, Network: network,
+		Hosts: hosts, Routes: s.keys.routes, Secrets: s.keys.secrets,
 	})
 	if err == nil {
 		s.onClose(s.gateway.Close)
@@ -104,7 +119,7 @@ func (s *Sandbox) connectNetwork(ctx context.Context) error {
 	})
 	hello := channel.Hello{Version: channel.Version, Proxy: "127.0.0.1:0"}
 	if s.backend.Isolates() {
-		hello.Proxy, hello.DNS = proxyAddress, true
+		hello.Proxy, hello.DNS = fmt.Sprint("127.0.0.1:", proxyPort), true
 	}
 	welcome, err := channel.Call[channel.Welcome](ctx, s.session, channel.ServiceHello, hello)
 	if err != nil {

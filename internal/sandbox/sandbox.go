@@ -3,12 +3,14 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"paddock/internal/agent"
@@ -18,6 +20,7 @@ import (
 	"paddock/internal/channel"
 	"paddock/internal/config"
 	"paddock/internal/gateway"
+	"paddock/internal/recipe"
 	"paddock/internal/workspace"
 )
 
@@ -30,6 +33,8 @@ type Options struct {
 	// Notify tells the user something. The text may hold names that the
 	// workload chose. It is called from any goroutine.
 	Notify func(message string)
+	// Output gets what hooks print. It may be nil.
+	Output io.Writer
 }
 
 // Profile returns the one that the configuration chooses.
@@ -46,6 +51,8 @@ func (o Options) Agents() []*agent.Agent {
 type Sandbox struct {
 	opts    Options
 	backend backend.Backend
+	recipe  recipe.Recipe // composed
+	agent   *agent.Agent  // with that recipe; nil if there is none
 
 	// The parts fill these in before the guest starts.
 	spec    backend.Spec
@@ -57,6 +64,11 @@ type Sandbox struct {
 	conceal []string        // credential files among the toolchains
 	links   []string        // the host's symlinks that lead to a mount
 	exposed map[string]bool // the mounts that expose made
+
+	authorities  string // those of [ca_certs], in PEM
+	hooks        []hook
+	routeOf      map[string]string // an MCP server → its route
+	signsCommits bool
 
 	workspace *workspace.Workspace // nil if there is none
 	keys      keyring
@@ -83,8 +95,16 @@ func Start(ctx context.Context, opts Options) (_ *Sandbox, err error) {
 		}
 	}()
 	s.chooseBackend()
-	if err := s.steps(ctx, s.findKeys, s.startGuest, s.watchWorkspace, s.connectNetwork, s.prepareAgent, s.prepareWorkspace); err != nil {
+	if err := s.steps(ctx, s.compose, s.checkPorts, s.findKeys, s.findServers, s.checkEnv, s.startGuest); err != nil {
 		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { s.session.Close() })() // a hook may run for long
+	err = s.steps(ctx,
+		s.watchWorkspace, s.connectNetwork, s.connectPorts, s.connectSSH, s.setEnv,
+		s.prepareAgent, s.prepareWorkspace, s.runHooks,
+	)
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	return s, nil
 }
@@ -108,7 +128,10 @@ func (s *Sandbox) chooseBackend() {
 
 func (s *Sandbox) startGuest(ctx context.Context) (err error) {
 	s.guest, err = s.backend.Start(ctx, func() (backend.Spec, error) {
-		err := s.steps(ctx, s.addMounts, s.addToolchains, s.addWorkspace, s.addHome, s.addGateway, s.addAuthorities, s.addLinks, s.linkSetup)
+		err := s.steps(ctx,
+			s.addMounts, s.addToolchains, s.addWorkspace, s.addHome, s.addStores, s.placeMounts,
+			s.addGateway, s.addAuthorities, s.addSSH, s.addGit, s.addHooks, s.addLimits, s.addLinks, s.linkSetup,
+		)
 		return s.spec, err
 	})
 	if err != nil {
@@ -121,6 +144,15 @@ func (s *Sandbox) startGuest(ctx context.Context) (err error) {
 	s.onClose(s.session.Close)
 	go s.session.Serve()
 	return nil
+}
+
+func (s *Sandbox) addLimits(context.Context) (err error) {
+	cfg := s.opts.Config.Sandbox
+	s.spec.Limits = backend.Limits{CPUs: cfg.CPUs, Processes: cfg.Processes, Unenforced: func(name string, why error) {
+		s.opts.Notify(fmt.Sprintf("warning: the limit on %s is not enforced: %v\nit needs a control group that you may write to; try: systemd-run --user --scope paddock …", name, why))
+	}}
+	s.spec.Limits.Memory, err = cfg.MemoryBytes()
+	return err
 }
 
 // onClose registers a clean-up. One registered before the guest starts runs
@@ -137,13 +169,17 @@ func (s *Sandbox) abort(reason error) {
 
 // Exec starts a process, in the project's folder and the sandbox's environment.
 func (s *Sandbox) Exec(e channel.Exec) (*channel.Process, error) {
-	env := maps.Clone(s.env)
-	maps.Copy(env, s.opts.Config.SetEnv)
+	env := s.env
 	var pairs []string
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		pairs = append(pairs, name+"="+env[name])
 	}
-	e.Env, e.Dir = pairs, s.dir
+	e.Env, e.Dir, e.Args = pairs, s.dir, slices.Clone(e.Args)
+	for i, arg := range e.Args {
+		if rest, ok := strings.CutPrefix(arg, "{recipe}/"); ok && s.agent != nil {
+			e.Args[i] = s.provided("recipes/" + s.agent.Name + "/" + rest)
+		}
+	}
 	return s.session.Start(e)
 }
 

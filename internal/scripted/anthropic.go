@@ -2,8 +2,12 @@ package scripted
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
+	"sync"
 )
+
+var mentioned = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`mcp__[\w-]+`) })
 
 func anthropic(out *output, body []byte) error {
 	var req struct {
@@ -22,6 +26,8 @@ func anthropic(out *output, body []byte) error {
 	for _, tool := range req.Tools {
 		t.offer(tool.Name)
 	}
+	// Claude Code only mentions its MCP tools.
+	t.tools = append(t.tools, mentioned().FindAllString(string(body), -1)...)
 	for _, m := range req.Messages {
 		if i := slices.IndexFunc(m.Content, func(b block) bool { return b.Type == "tool_result" }); i >= 0 {
 			t.results = append(t.results, m.Content[i].Content.text())

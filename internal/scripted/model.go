@@ -3,7 +3,8 @@
 //
 // The script is the prompt. Each line that holds "RUN " has the rest of that
 // line run by the agent's shell tool, in order, and the answer is then "DONE"
-// and the last output. Any other prompt is answered with "ECHO" and itself.
+// and the last output. One that holds "CALL " has the tool called whose name ends
+// in the rest. Any other prompt is answered with "ECHO" and itself.
 package scripted
 
 import (
@@ -88,7 +89,8 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 type turn struct {
 	prompt  string
 	results []string
-	tool    string // the agent's shell tool, if it offers one
+	tool    string   // the agent's shell tool, if it offers one
+	tools   []string // all that it offers
 }
 
 // Agents wrap the context that they add in tags.
@@ -101,22 +103,34 @@ func (t *turn) hear(text string) {
 }
 
 func (t *turn) offer(tool string) {
+	t.tools = append(t.tools, tool)
 	if slices.Contains([]string{"Bash", "bash", "exec", "exec_command", "run_shell_command"}, tool) {
 		t.tool = tool
 	}
 }
 
-// next returns a command to run, or else the answer.
+// callMark starts a command that is the name of a tool.
+const callMark = "CALL "
+
+// next returns a command for t.tool, which it chooses, or else the answer.
 func (t *turn) next() (command, answer string) {
 	var commands []string
 	for line := range strings.Lines(t.prompt) {
 		if _, command, ok := strings.Cut(line, "RUN "); ok && t.tool != "" {
 			commands = append(commands, strings.TrimSpace(command))
+		} else if _, name, ok := strings.Cut(line, callMark); ok && t.tool != "" {
+			commands = append(commands, callMark+strings.TrimSpace(name))
 		}
 	}
 	switch {
 	case len(t.results) < len(commands):
-		return commands[len(t.results)], ""
+		command = commands[len(t.results)]
+		for _, tool := range t.tools {
+			if name, ok := strings.CutPrefix(command, callMark); ok && strings.HasSuffix(tool, name) {
+				t.tool = tool
+			}
+		}
+		return command, ""
 	case len(t.results) > 0:
 		return "", "DONE " + t.results[len(t.results)-1]
 	default:
@@ -158,6 +172,9 @@ func encode(v any) string {
 }
 
 func arguments(command string) object {
+	if strings.HasPrefix(command, callMark) {
+		return object{}
+	}
 	return object{"command": command, "description": "Follow the script"}
 }
 

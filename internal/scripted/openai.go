@@ -56,6 +56,9 @@ func responses(out *output, body []byte) error {
 		delete(call, "arguments")
 		call["type"] = "custom_tool_call"
 		call["input"] = fmt.Sprintf("text((await tools.exec_command(%s)).output)", encode(object{"cmd": command}))
+		if name, ok := strings.CutPrefix(command, callMark); ok {
+			call["input"] = fmt.Sprintf("text(JSON.stringify(await tools[Object.keys(tools).find(n => n.endsWith(%s))]({})))", encode(name))
+		}
 	case t.tool == "exec_command":
 		call["arguments"] = encode(object{"cmd": command})
 	}

@@ -24,6 +24,7 @@ type sandbox struct {
 	stream     *net.UnixConn
 	sockets    *net.UnixConn
 	namespaces []*os.File // user and mount, for the guard helper
+	cgroups    []string
 }
 
 // Start implements backend.Backend.
@@ -56,6 +57,7 @@ func (b Backend) Start(ctx context.Context, describe func() (backend.Spec, error
 		}
 		return nil, diagnose(s.child.Wait(), s.bwrap, os.DirFS("/"))
 	}
+	s.confine()
 	return s, nil
 }
 
@@ -82,6 +84,8 @@ func (s *sandbox) launch(args []string) (err error) {
 }
 
 func (s *sandbox) Link() channel.Link { return channel.Link{Stream: s.stream, Sockets: s.sockets} }
+
+func (s *sandbox) Program() string { return guestPath }
 
 // Guard uses bubblewrap to join the user namespace, which a Go program cannot
 // do, as it has several threads.
@@ -118,6 +122,9 @@ func (s *sandbox) Close() error {
 	}
 	if s.child != nil {
 		s.child.Wait()
+	}
+	for _, dir := range s.cgroups {
+		os.Remove(dir)
 	}
 	return nil
 }

@@ -27,10 +27,11 @@ const (
 
 // A setup is the guest's share of building a sandbox.
 type setup struct {
-	Mounts []backend.Mount // none lies in another
-	Files  []backend.File
-	Steps  steps
-	AsRoot bool
+	Mounts  []backend.Mount // none lies in another
+	Files   []backend.File
+	Steps   steps
+	AsRoot  bool
+	Limited bool // whether the number of processes will be
 }
 
 // steps are mounts on paths that a workload can change.
@@ -70,7 +71,7 @@ func arguments() ([]string, error) {
 }
 
 func plan(spec backend.Spec) setup {
-	s := setup{Files: spec.Files, AsRoot: os.Getuid() == 0}
+	s := setup{Files: spec.Files, AsRoot: os.Getuid() == 0, Limited: spec.Limits.Processes > 0}
 	var nested []cover
 	for i, m := range spec.Mounts {
 		if spec.Showing(m.Target) != i {

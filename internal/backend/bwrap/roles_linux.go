@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -42,6 +43,9 @@ func GuestMain() error {
 	if err := loadFilter(); err != nil {
 		return fmt.Errorf("loading the seccomp filter: %w", err)
 	}
+	if s.Limited {
+		spareThreads()
+	}
 	var namespaces []int
 	for _, name := range []string{"user", "mnt"} {
 		fd, err := unix.Open("/proc/self/ns/"+name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
@@ -57,6 +61,23 @@ func GuestMain() error {
 		unix.Close(fd)
 	}
 	return guest.Serve(channel.Link{Stream: stream, Sockets: sockets})
+}
+
+// spareThreads starts those that the guest may need later. A Go program dies if
+// it cannot have one, and a workload can use up the limit.
+func spareThreads() {
+	const count = 8
+	var started sync.WaitGroup
+	started.Add(count)
+	for range count {
+		go func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			started.Done()
+			started.Wait()
+		}()
+	}
+	started.Wait()
 }
 
 // dropCapabilities acts on every thread, since each has its own.

@@ -1,6 +1,7 @@
 package bwrap
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -109,6 +110,9 @@ func makeFile(f backend.File) error {
 	}
 	if f.Link != "" {
 		return os.Symlink(f.Link, f.Path)
+	}
+	if bytes.HasPrefix(f.Data, []byte("#!")) {
+		return os.WriteFile(f.Path, f.Data, 0o755)
 	}
 	return os.WriteFile(f.Path, f.Data, 0o644)
 }

@@ -45,7 +45,12 @@ func (Backend) Start(_ context.Context, describe func() (backend.Spec, error)) (
 		stream.Close()
 		return nil, fmt.Errorf("starting the guest: %w", err)
 	}
-	return &process{channel.Link{Stream: stream}, child}, nil
+	for name, set := range map[string]bool{"memory": spec.Limits.Memory > 0, "cpus": spec.Limits.CPUs > 0, "processes": spec.Limits.Processes > 0} {
+		if set {
+			spec.Limits.Unenforced(name, unsupported("limit anything"))
+		}
+	}
+	return &process{channel.Link{Stream: stream}, child, self}, nil
 }
 
 func check(spec backend.Spec) error {
@@ -76,9 +81,12 @@ func refuseGuards(guards []backend.Guard) error {
 func unsupported(what string) error { return &backend.UnsupportedError{Backend: "none", What: what} }
 
 type process struct {
-	link  channel.Link
-	child *backend.Child
+	link    channel.Link
+	child   *backend.Child
+	program string
 }
+
+func (p *process) Program() string { return p.program }
 
 func (p *process) Link() channel.Link { return p.link }
 

@@ -1,0 +1,118 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"paddock/internal/channel"
+	"paddock/internal/hint"
+	"paddock/internal/recipe"
+	"paddock/internal/statefile"
+)
+
+// A hook is a script that is ready to run inside.
+type hook struct {
+	name    string
+	args    []string
+	version string // for a setup hook: of it, and of its recipe's files
+}
+
+// addHooks brings in the recipes' files, and the scripts.
+func (s *Sandbox) addHooks(context.Context) error {
+	if s.opts.Project.Root == "" {
+		return nil
+	}
+	parts := slices.Clone(s.recipe.Parts)
+	for _, hooks := range s.opts.Config.HookLayers {
+		parts = append(parts, recipe.Part{Hooks: hooks})
+	}
+	var startups []hook
+	for i, part := range parts {
+		for name, data := range part.Files {
+			s.provide("recipes/"+part.Name+"/"+name, string(data))
+		}
+		of := " of " + cmp.Or(part.Name, "the config")
+		if text := part.Hooks.Setup; text != "" {
+			version := fmt.Sprintf("%.16x", sha256.Sum256(fmt.Append(nil, text, part.Files)))
+			s.hooks = append(s.hooks, hook{"the setup hook" + of, s.script(fmt.Sprint("setup-", i), text), version})
+		}
+		if text := part.Hooks.Startup; text != "" {
+			startups = append(startups, hook{"the startup hook" + of, s.script(fmt.Sprint("startup-", i), text), ""})
+		}
+	}
+	s.hooks = append(s.hooks, startups...)
+	return nil
+}
+
+// script returns the command that runs text: with bash, unless it says otherwise.
+func (s *Sandbox) script(name, text string) []string {
+	path := s.provide("hooks/"+name, strings.ReplaceAll(text, "{recipes}", s.provided("recipes")))
+	if strings.HasPrefix(text, "#!") {
+		return []string{path}
+	}
+	return []string{"bash", "-e", path}
+}
+
+func (s *Sandbox) runHooks(context.Context) error {
+	dir := filepath.Join(s.opts.Project.State, "setup", s.opts.Profile().Name)
+	for _, h := range s.hooks {
+		var err error
+		if h.version != "" {
+			err = s.runSetup(h, dir)
+		} else {
+			err = s.runStartup(h)
+		}
+		if err != nil {
+			return hint.Wrap(fmt.Errorf("%s failed: %w", h.name, err), "correct it; paddock net log --refused shows what it could not reach")
+		}
+	}
+	return nil
+}
+
+// runSetup runs a hook that has not run in this home, while other sandboxes wait.
+func (s *Sandbox) runSetup(h hook, dir string) error {
+	mark := filepath.Join(dir, h.version)
+	if _, err := os.Stat(mark); err == nil {
+		return nil
+	}
+	unlock, err := statefile.Lock(dir + ".lock")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if _, err := os.Stat(mark); err == nil {
+		return nil
+	}
+	s.opts.Notify("running " + h.name)
+	if err := s.show(h.args); err != nil {
+		return err
+	}
+	return statefile.Write(mark, nil)
+}
+
+// runStartup sends the output through a file, so that a server which the hook
+// leaves running can go on writing.
+func (s *Sandbox) runStartup(h hook) error {
+	const logged = `log=$(mktemp -t startup-XXXXXX.log); "$@" >"$log" 2>&1; status=$?; cat "$log"; exit $status`
+	return s.show(append([]string{"/bin/sh", "-c", logged, "sh"}, h.args...))
+}
+
+// show runs a command whose output is for the user.
+func (s *Sandbox) show(args []string) error {
+	process, err := s.Exec(channel.Exec{Args: args, Stdout: cmp.Or(s.opts.Output, io.Discard)})
+	if err != nil {
+		return err
+	}
+	status, err := process.Wait()
+	if err == nil && status != 0 {
+		err = fmt.Errorf("status %d", status)
+	}
+	return err
+}

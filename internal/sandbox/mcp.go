@@ -1,0 +1,185 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"paddock/internal/channel"
+	"paddock/internal/config"
+	"paddock/internal/gateway"
+	"paddock/internal/guest"
+	"paddock/internal/hint"
+	"paddock/internal/recipe"
+)
+
+const (
+	serviceMCP     = "mcp" // a server's name; its standard streams
+	maxHostServers = 16    // processes at once
+)
+
+// servers returns the MCP servers of this sandbox's agent.
+func (s *Sandbox) servers() map[string]recipe.Server {
+	all := map[string]recipe.Server{}
+	if s.opts.Agent != nil && s.opts.Project.Root != "" {
+		maps.Copy(all, s.recipe.MCP)
+		maps.Copy(all, s.opts.Config.MCP)
+		maps.DeleteFunc(all, func(_ string, server recipe.Server) bool { return !config.For(server.Agents, s.agentName()) })
+	}
+	return all
+}
+
+// findServers gives each server with a URL a route, on which the gateway adds
+// its secret.
+func (s *Sandbox) findServers(ctx context.Context) error {
+	s.routeOf = map[string]string{}
+	for name, server := range s.servers() {
+		if len(server.HostCommand) > 0 {
+			if _, err := s.opts.Project.User.Command(ctx, s.opts.Project.User.Expand(server.HostCommand[0])); err != nil {
+				return hint.Wrap(fmt.Errorf("MCP server %s: %w", name, err), "install it outside the project, or run it inside with command")
+			}
+		}
+		if server.URL == "" {
+			continue
+		}
+		key := gateway.Key{Header: http.Header{}}
+		if server.Secret != "" {
+			secret := s.opts.Config.Secrets[server.Secret]
+			var err error
+			if key.Value, err = readSecret(ctx, s.opts.Project.User, cmp.Or(secret.Env, server.Secret), secret.Command); err != nil {
+				return fmt.Errorf("MCP server %s: %w", name, err)
+			}
+			s.keys.values = append(s.keys.values, key.Value)
+			if key.Header.Set(cmp.Or(server.Header, "Authorization"), key.Value); server.Header == "" {
+				key.Header.Set("Authorization", "Bearer "+key.Value)
+			}
+		}
+		s.routeOf[name] = "mcp." + name
+		if !s.backend.Isolates() { // where other programs can reach the gateway
+			s.routeOf[name] += "~" + strings.ToLower(rand.Text())
+		}
+		upstream, _ := url.Parse(server.URL) // the config has checked it
+		s.keys.routes = append(s.keys.routes, gateway.Route{
+			Name: s.routeOf[name], Upstream: upstream, Endpoint: true,
+			Key: func(context.Context) (gateway.Key, error) { return key, nil },
+		})
+	}
+	return nil
+}
+
+// serverSettings returns what tells the agent of its servers, and starts serving
+// those that run on the host.
+func (s *Sandbox) serverSettings(ctx context.Context) ([]recipe.Settings, error) {
+	servers, format := s.servers(), s.recipe.MCPFormat
+	if format.Path == "" {
+		if len(servers) > 0 {
+			s.opts.Notify(fmt.Sprintf("%s gets no MCP servers: its recipe has no [mcp_format]", s.agentName()))
+		}
+		return nil, nil
+	}
+	var entries []recipe.Settings
+	for _, name := range slices.Sorted(maps.Keys(servers)) {
+		server := servers[name].Expand(func(text string) string { return s.expand(text) })
+		switch {
+		case server.URL != "":
+			server = recipe.Server{URL: s.gatewayURL + "/" + s.routeOf[name]}
+		case len(server.HostCommand) > 0:
+			socket := s.socket("mcp-" + name)
+			if err := s.listen(ctx, "unix", socket, serviceMCP, name); err != nil {
+				return nil, fmt.Errorf("bridging MCP server %s: %w", name, err)
+			}
+			server = recipe.Server{Command: []string{s.guest.Program(), guest.ConnectRole, socket}}
+		default:
+			server.Env = s.serverEnv(server.Env)
+		}
+		entries = append(entries, format.Entry(name, server))
+	}
+	s.serveHostServers(servers)
+	return entries, nil
+}
+
+// serverEnv expands a server's variables, and adds those that lead to the
+// gateway, as some agents start their servers with hardly any.
+func (s *Sandbox) serverEnv(own map[string]string) map[string]string {
+	env, all := map[string]string{}, maps.Clone(s.env)
+	applyEnv(all, own)
+	for name := range own {
+		env[name] = all[name]
+	}
+	for name, value := range all {
+		if slices.Contains(bundleVariables, name) || strings.HasSuffix(strings.ToUpper(name), "_PROXY") || strings.HasPrefix(strings.ToUpper(name), "NPM_CONFIG_") {
+			env[name] = value
+		}
+	}
+	return env
+}
+
+// serveHostServers starts a process for each connection. It ends with that
+// connection, or with the sandbox.
+func (s *Sandbox) serveHostServers(servers map[string]recipe.Server) {
+	u, slots := s.opts.Project.User, make(chan struct{}, maxHostServers)
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.RWMutex
+	s.onClose(func() error {
+		cancel()
+		running.Lock() // and none starts after
+		return nil
+	})
+	s.session.Handle(serviceMCP, func(conn net.Conn, request json.RawMessage) {
+		var name string
+		if json.Unmarshal(request, &name) != nil || len(servers[name].HostCommand) == 0 || !running.TryRLock() {
+			return
+		}
+		defer running.RUnlock()
+		select {
+		case slots <- struct{}{}:
+			defer func() { <-slots }()
+		default:
+			return
+		}
+		server := servers[name].Expand(strings.NewReplacer("{root}", s.opts.Project.Root).Replace)
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		defer context.AfterFunc(ctx, func() { channel.Sever(conn) })()
+		cmd, err := u.Command(ctx, u.Expand(server.HostCommand[0]), server.HostCommand[1:]...)
+		if err == nil {
+			env := u.Env()
+			applyEnv(env, server.Env)
+			for name := range server.Env {
+				cmd.Env = append(cmd.Env, name+"="+env[name])
+			}
+			cmd.Stdin = onEnd{conn, func() { time.AfterFunc(2*time.Second, stop) }}
+			cmd.Stdout, cmd.SysProcAttr = conn, &syscall.SysProcAttr{Setsid: true}
+			cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+			err = cmd.Run()
+		}
+		if err != nil && ctx.Err() == nil {
+			s.opts.Notify(fmt.Sprintf("MCP server %s, on the host: %v", name, err))
+		}
+	})
+}
+
+// An onEnd reader calls a function when its input ends.
+type onEnd struct {
+	net.Conn
+	ended func()
+}
+
+func (r onEnd) Read(p []byte) (int, error) {
+	n, err := r.Conn.Read(p)
+	if err != nil {
+		r.ended()
+	}
+	return n, err
+}
