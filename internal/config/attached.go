@@ -118,13 +118,23 @@ func (f *file) parseRecipes(folder string) error {
 }
 
 // layer returns f's settings with their scripts read, and their paths absolute.
-func (f *file) layer(u *host.User) layer {
+func (f *file) layer(u *host.User, origin string) layer {
 	c := f.config
 	c.Hooks, c.Agents = c.Hooks.Read(f.attached), maps.Clone(c.Agents)
 	for name, r := range c.Agents {
 		r.Hooks = r.Hooks.Read(f.attached)
 		c.Agents[name] = r
 	}
+	for _, p := range c.detach() {
+		if *p != "" {
+			*p = Abs(filepath.Dir(f.path), u.Expand(*p))
+		}
+	}
+	return layer{origin, c, f}
+}
+
+// detach returns c's paths on the host, which it then shares with no copy of c.
+func (c *Config) detach() []*string {
 	c.Mounts, c.Stores = slices.Clone(c.Mounts), slices.Clone(c.Stores)
 	paths := []*string{&c.CACerts.Path, &c.Hosts.File, &c.Log.File, &c.Log.StdioFile}
 	for i := range c.Mounts {
@@ -141,10 +151,5 @@ func (f *file) layer(u *host.User) layer {
 		c.Git = new(*c.Git)
 		paths = append(paths, &c.Git.Config, &c.Git.SigningKey)
 	}
-	for _, p := range paths {
-		if *p != "" {
-			*p = Abs(filepath.Dir(f.path), u.Expand(*p))
-		}
-	}
-	return layer{f.path, c, f}
+	return paths
 }

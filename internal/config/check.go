@@ -18,6 +18,26 @@ import (
 	"paddock/internal/recipe"
 )
 
+const (
+	minCPUs, maxCPUs           = 0.1, 4096
+	minProcesses, maxProcesses = 32, 1 << 22
+)
+
+// keywords returns the values of a key that takes one of a few, or else nil.
+func keywords(key string) []string {
+	switch key {
+	case "sandbox.backend":
+		return []string{BackendAuto, BackendBwrap, BackendNone}
+	case "sandbox.workspace":
+		return []string{WorkspaceLive, WorkspaceIsolated, WorkspaceReadOnly}
+	case "ports.protocol":
+		return []string{"tcp", "udp"}
+	case "log.level":
+		return []string{"debug", "info", "warn", "error"}
+	}
+	return nil
+}
+
 // A badValue is a value that its key does not take.
 type badValue struct {
 	key string
@@ -37,21 +57,21 @@ func (c *Config) check() *badValue {
 	note := func(key string, err error) { noteNth(key, 0, err) }
 	note("profile", checkName(c.Profile))
 	note("agent", checkName(c.Agent))
-	note("sandbox.backend", checkKeyword(&c.Sandbox.Backend, BackendAuto, BackendBwrap, BackendNone))
-	note("sandbox.workspace", checkKeyword(&c.Sandbox.Workspace, WorkspaceLive, WorkspaceIsolated, WorkspaceReadOnly))
+	note("sandbox.backend", checkKeyword(&c.Sandbox.Backend, "sandbox.backend"))
+	note("sandbox.workspace", checkKeyword(&c.Sandbox.Workspace, "sandbox.workspace"))
 	note("sandbox.pass_env", c.Sandbox.PassEnv.check())
 	_, err := c.Sandbox.MemoryBytes()
 	note("sandbox.memory", err)
-	if cpus := c.Sandbox.CPUs; cpus != 0 && !(cpus >= 0.1 && cpus <= 4096) {
-		note("sandbox.cpus", hint.Wrap(fmt.Errorf("%v is out of range", cpus), "give from 0.1 to 4096"))
+	if cpus := c.Sandbox.CPUs; cpus != 0 && !(cpus >= minCPUs && cpus <= maxCPUs) {
+		note("sandbox.cpus", hint.Wrap(fmt.Errorf("%v is out of range", cpus), "give from %v to %v", minCPUs, maxCPUs))
 	}
-	if n := c.Sandbox.Processes; n != 0 && (n < 32 || n > 1<<22) {
-		note("sandbox.processes", hint.Wrap(fmt.Errorf("%d is out of range", n), "give from 32 to %d; each thread counts", 1<<22))
+	if n := c.Sandbox.Processes; n != 0 && (n < minProcesses || n > maxProcesses) {
+		note("sandbox.processes", hint.Wrap(fmt.Errorf("%d is out of range", n), "give from %d to %d; each thread counts", minProcesses, maxProcesses))
 	}
 	note("ca_certs.patterns", c.CACerts.Patterns.check())
 	note("hosts.patterns", c.Hosts.Patterns.check())
 	note("hooks", c.Hooks.Check())
-	note("log.level", checkKeyword(&c.Log.Level, "debug", "info", "warn", "error"))
+	note("log.level", checkKeyword(&c.Log.Level, "log.level"))
 	for _, name := range c.With {
 		note("with", checkName(name))
 	}
@@ -154,7 +174,7 @@ func (p *Port) check() error {
 	if _, err := netip.ParseAddr(p.Host); p.Host != "" && err != nil {
 		return hint.Wrap(fmt.Errorf("host %q is not an address", p.Host), `leave it out for loopback, or write "0.0.0.0" for every network`)
 	}
-	return cmp.Or(checkPort(p.Port), checkPort(cmp.Or(p.HostPort, p.Port)), checkKeyword(&p.Protocol, "tcp", "udp"))
+	return cmp.Or(checkPort(p.Port), checkPort(cmp.Or(p.HostPort, p.Port)), checkKeyword(&p.Protocol, "ports.protocol"))
 }
 
 func checkPort(port int) error {
@@ -173,8 +193,8 @@ func checkName(name string) error {
 	return hint.Wrap(fmt.Errorf("%q is not a name", name), "use up to 64 letters, digits, dots, dashes and underscores, with a letter or digit first")
 }
 
-func checkKeyword(value *string, known ...string) error {
-	word := strings.ToLower(strings.TrimSpace(*value))
+func checkKeyword(value *string, key string) error {
+	word, known := strings.ToLower(strings.TrimSpace(*value)), keywords(key)
 	if word != "" && !slices.Contains(known, word) {
 		return hint.Wrap(fmt.Errorf("unknown value %q", *value), "use one of: %s", strings.Join(known, ", "))
 	}

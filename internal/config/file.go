@@ -115,14 +115,19 @@ func (f *file) errorAt(key string, err error) error { return f.errorAtNth(key, 0
 
 // errorAtNth is errorAt for the table with index n in a list of them.
 func (f *file) errorAtNth(key string, n int, err error) error {
-	line := ""
+	return fmt.Errorf("%s: %s: %w", Setting{File: f.path, Line: f.lineOf(key, n)}.Place(), key, err)
+}
+
+// lineOf returns the line that sets key, or something in it, or else 0. n is the
+// index in a list of tables.
+func (f *file) lineOf(key string, n int) (line int) {
 	for _, e := range f.entries {
-		if line == "" && strings.HasPrefix(e.key, key+".") || e.key == key && n >= 0 {
-			line = fmt.Sprint(":", e.line)
+		if line == 0 && strings.HasPrefix(e.key, key+".") || e.key == key && n >= 0 {
+			line = e.line
 		}
 		if e.key == key {
 			n--
 		}
 	}
-	return fmt.Errorf("%s%s: %s: %w", f.path, line, key, err)
+	return line
 }

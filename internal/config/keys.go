@@ -98,11 +98,17 @@ func describe(path []string) (e entry) {
 func fields(t reflect.Type) map[string]reflect.Type {
 	keys := map[string]reflect.Type{}
 	for field := range t.Fields() {
-		if name, _, _ := strings.Cut(field.Tag.Get("toml"), ","); name != "" && name != "-" {
+		if name := keyOf(field); name != "" {
 			keys[name] = field.Type
 		}
 	}
 	return keys
+}
+
+// keyOf returns a field's key, or "" if it has none.
+func keyOf(field reflect.StructField) string {
+	name, _, _ := strings.Cut(field.Tag.Get("toml"), ",")
+	return strings.TrimPrefix(name, "-")
 }
 
 func wanted(t reflect.Type) string {

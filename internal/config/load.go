@@ -31,9 +31,18 @@ type Sources struct {
 	SharedName func(path string) string
 }
 
+// The origins of layers.
+const (
+	fromDefault  = "default"
+	fromUser     = "user"
+	fromProject  = "project"
+	fromVariable = "variable"
+	fromFlag     = "flag"
+)
+
 // A layer is the settings from one origin.
 type layer struct {
-	origin string // a file's path, or in words
+	origin string
 	config Config
 	file   *file // nil if it is none
 }
@@ -48,6 +57,14 @@ func Load(s Sources) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	c := s.merged(layers)
+	if project != nil {
+		c.ProjectFile = project.path
+	}
+	return c, nil
+}
+
+func (s Sources) merged(layers []layer) *Config {
 	c := &Config{Agents: recipe.Builtin(), Digest: digest(layers)}
 	for _, l := range layers {
 		if c.merge(l.config); l.file == nil {
@@ -58,10 +75,7 @@ func Load(s Sources) (*Config, error) {
 			c.Files = append(c.Files, Abs(filepath.Dir(l.file.path), s.User.Expand(name)))
 		}
 	}
-	if project != nil {
-		c.ProjectFile = project.path
-	}
-	return c, nil
+	return c
 }
 
 // Digest returns what Config.Digest would be now, whether or not the project's
@@ -83,7 +97,7 @@ func digest(layers []layer) string {
 
 // layers returns them weakest first, and the project's file if it has one.
 func (s Sources) layers() (layers []layer, project *file, err error) {
-	layers = []layer{{origin: "the default", config: Config{
+	layers = []layer{{origin: fromDefault, config: Config{
 		Profile: "default", Sandbox: Sandbox{Backend: BackendAuto, Workspace: WorkspaceLive},
 		CACerts: CACerts{Path: "/usr/local/share/ca-certificates"}, Hosts: Hosts{File: "/etc/hosts"}, Log: Log{Level: "info"},
 	}}}
@@ -94,24 +108,36 @@ func (s Sources) layers() (layers []layer, project *file, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, f := range []*file{user, project} {
+	for i, f := range []*file{user, project} {
 		if f == nil {
 			continue
 		}
 		for _, own := range append(slices.Clone(f.recipes), f) {
-			layers = append(layers, own.layer(s.User))
+			layers = append(layers, own.layer(s.User, []string{fromUser, fromProject}[i]))
 		}
 	}
 	env := fromEnv(s.User)
 	if bad := env.check(); bad != nil {
 		return nil, nil, fmt.Errorf("%s: %w", variableFor(bad.key), bad.err)
 	}
-	if bad := s.Flags.check(); bad != nil && bad.key == "agent" {
-		return nil, nil, hint.Wrap(fmt.Errorf("there is no agent %q", s.Flags.Agent), "run any program with: paddock sh -- PROGRAM")
-	} else if bad != nil {
-		return nil, nil, fmt.Errorf("--%s: %w", flagFor[bad.key], bad.err)
+	if err := s.Flags.checkFlags(); err != nil {
+		return nil, nil, err
 	}
-	return append(layers, layer{origin: "a variable", config: env}, layer{origin: "a flag", config: s.Flags}), project, nil
+	return append(layers, layer{origin: fromVariable, config: env}, layer{origin: fromFlag, config: s.Flags}), project, nil
+}
+
+// checkFlags is check for a layer of flags.
+func (c *Config) checkFlags() error {
+	bad := c.check()
+	switch {
+	case bad == nil:
+		return nil
+	case bad.key == "agent":
+		return hint.Wrap(fmt.Errorf("there is no agent %q", c.Agent), "run any program with: paddock sh -- PROGRAM")
+	case flagFor[bad.key] == "":
+		return fmt.Errorf("%s: %w", bad.key, bad.err)
+	}
+	return fmt.Errorf("--%s: %w", flagFor[bad.key], bad.err)
 }
 
 // read returns a file with its recipes and scripts. Recipes alone count as an
@@ -163,14 +189,22 @@ func (s Sources) project() (*file, error) {
 		if f == nil {
 			continue
 		}
-		for _, own := range append(slices.Clone(f.recipes), f) {
-			if key := own.config.usersOwn(); key != "" {
-				return nil, own.errorAt(key, hint.Wrap(errors.New("this acts on the host, so a project cannot set it"), "move it to %s", s.userPath()))
-			}
+		if err := s.checkProject(f); err != nil {
+			return nil, err
 		}
 		return f, nil
 	}
 	return nil, nil
+}
+
+// checkProject refuses what a project's file cannot set.
+func (s Sources) checkProject(f *file) error {
+	for _, own := range append(slices.Clone(f.recipes), f) {
+		if key := own.config.usersOwn(); key != "" {
+			return own.errorAt(key, hint.Wrap(errors.New("this acts on the host, so a project cannot set it"), "move it to %s", s.userPath()))
+		}
+	}
+	return nil
 }
 
 // usersOwn returns a key that only the user's own file may set, or "".
@@ -197,6 +231,17 @@ var flagFor = map[string]string{
 	"sandbox.backend": "backend", "sandbox.workspace": "workspace-mode", "sandbox.hide": "hide",
 	"network.allow": "allow", "network.host_ports": "host-port", "ports": "port", "mounts": "mount", "with": "with",
 	"sandbox.memory": "memory", "sandbox.cpus": "cpus", "sandbox.processes": "processes", "log.level": "log-level",
+}
+
+// FlagKeywords returns the values of each flag that takes one of a few.
+func FlagKeywords() map[string][]string {
+	all := map[string][]string{}
+	for key, flag := range flagFor {
+		if words := keywords(key); words != nil {
+			all[flag] = words
+		}
+	}
+	return all
 }
 
 func variableFor(key string) string {

@@ -48,12 +48,16 @@ func (e *UntrustedError) Trust() error {
 	if e.file == nil {
 		return nil
 	}
-	if name := e.sources.sharedName(e.file); name != "" {
-		if err := e.sources.store().put(name, e.file); err != nil {
+	return e.sources.trust(e.file)
+}
+
+func (s Sources) trust(f *file) error {
+	if name := s.sharedName(f); name != "" {
+		if err := s.store().put(name, f); err != nil {
 			return err
 		}
 	}
-	return e.sources.store().put(e.file.path, e.file)
+	return s.store().put(f.path, f)
 }
 
 // revoked stays on record, or a file's next use with --config would count as
@@ -84,16 +88,26 @@ func (s Sources) sharedName(f *file) string {
 	return ""
 }
 
-// checkTrust compares f, which may be nil, with the nearest file on record.
-// What applies without asking is recorded too, so that its loss is noticed.
+// checkTrust refuses f, which may be nil, if it needs consent. What applies
+// without asking is recorded too, so that its loss is noticed.
 func (s Sources) checkTrust(f *file) error {
+	isNew, err := s.judge(f, s.File != "")
+	if isNew {
+		return s.store().put(f.path, f)
+	}
+	return err
+}
+
+// judge compares f with the nearest file on record. named says whether its first
+// use needs no consent, and isNew whether it may apply but is not on record.
+func (s Sources) judge(f *file, named bool) (isNew bool, err error) {
 	e := &UntrustedError{sources: s, file: f}
 	var before *file
 	passed := false // whether the search has gone beyond f
 	for _, path := range s.candidates() {
 		recorded, err := s.store().get(path)
 		if err != nil {
-			return err
+			return false, err
 		}
 		passed = passed || f != nil && path == f.path
 		if recorded != nil && recorded.text != revoked && !passed {
@@ -112,19 +126,19 @@ func (s Sources) checkTrust(f *file) error {
 	case len(e.gone) > 0:
 		e.Reason = e.gone[0] + " was trusted, and is gone"
 	case f == nil:
-		return nil
+		return false, nil
 	case before != nil && before.path != f.path:
 		e.Reason = fmt.Sprintf("%s is new, and takes the place of %s", f.path, before.path)
 	case before != nil && before.same(f):
-		return nil
-	case len(e.Changes) == 0 || before == nil && s.File != "" || s.trustedInWorktree(f):
-		return s.store().put(f.path, f)
+		return false, nil
+	case len(e.Changes) == 0 || before == nil && named || s.trustedInWorktree(f):
+		return true, nil
 	case before == nil || before.text == revoked:
 		e.Reason = f.path + " is not trusted yet"
 	default:
 		e.Reason = f.path + " has changed since it was trusted"
 	}
-	return e
+	return false, e
 }
 
 func (s Sources) trustedInWorktree(f *file) bool {

@@ -1,0 +1,156 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+
+	"paddock/internal/hint"
+	"paddock/internal/host"
+	"paddock/internal/statefile"
+)
+
+// An Edit is what became of one file.
+type Edit struct {
+	Path    string
+	Created bool
+	Changes []Change // those that it did not have already
+
+	// Untrusted is set if the project's file needed consent before, and still does.
+	Untrusted *UntrustedError
+}
+
+// EditUser changes the user's own file. A new one starts with the text blank.
+func EditUser(s Sources, blank string, changes ...Change) (Edit, error) {
+	unlock, err := s.lock()
+	if err != nil {
+		return Edit{}, err
+	}
+	defer unlock()
+	e, _, _, err := s.edit(s.userPath(), false, blank, changes)
+	return e, err
+}
+
+// EditProject changes the file of the project at root. A new one starts with the
+// text blank. If the file applied before, it does so afterwards with no asking.
+func EditProject(s Sources, root, blank string, changes ...Change) (Edit, error) {
+	unlock, err := s.lock()
+	if err != nil {
+		return Edit{}, err
+	}
+	defer unlock()
+	path, err := s.editable(root)
+	if err != nil {
+		return Edit{}, err
+	}
+	e, before, after, err := s.edit(path, true, blank, changes)
+	if err != nil {
+		return e, err
+	}
+	// Both are what the edit itself read and wrote, whatever a sandbox has put
+	// there since. Naming a file for an edit is no consent to what it holds.
+	if _, err = s.judge(before, false); err == nil {
+		return e, s.trust(after)
+	}
+	_, err = s.judge(after, s.File != "")
+	if untrusted, ok := errors.AsType[*UntrustedError](err); ok {
+		e.Untrusted, err = untrusted, nil
+	}
+	return e, err
+}
+
+func (s Sources) lock() (unlock func(), err error) {
+	return statefile.Lock(filepath.Join(s.User.StateDir(), "edit.lock"))
+}
+
+// editable returns the path of the project's file, which may not exist yet.
+func (s Sources) editable(root string) (string, error) {
+	path := Abs(s.Dir, s.User.Expand(s.File))
+	if s.File == "" {
+		f, err := s.project()
+		switch path = filepath.Join(root, FileName); {
+		case err != nil:
+			return "", err
+		case host.Within(root, s.User.Home):
+			return "", hint.Wrap(fmt.Errorf("%s is no project: a file there would apply to all below it", root),
+				"change to a project's folder, or add --user for your own file")
+		case f != nil && !host.Within(root, f.path):
+			return "", hint.Wrap(fmt.Errorf("%s is in force here, and other projects may share it", f.path),
+				"to change it, add -C %s; or give this project a copy first", filepath.Dir(f.path))
+		case f != nil:
+			path = f.path
+		}
+	}
+	// Its scripts and its trust go by the link's place, and not by the target's.
+	if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		return "", hint.Wrap(fmt.Errorf("%s is a symlink, so nothing is written through it", path), "name the file itself with --config")
+	}
+	return path, nil
+}
+
+// edit returns the file as it was, or nil if there was none, and as it is.
+func (s Sources) edit(path string, isProject bool, blank string, changes []Change) (e Edit, before, after *file, err error) {
+	perm := fs.FileMode(0o600)
+	if e.Path = path; isProject {
+		e.Path, perm = filepath.Join(host.Resolve(filepath.Dir(path)), filepath.Base(path)), 0o644
+	}
+	err = s.User.EditOwn(path, maxFileSize, perm, func(old []byte) ([]byte, error) {
+		text := host.Text(old)
+		if before, err = parse(e.Path, text); err != nil {
+			return nil, err
+		}
+		if err := before.attach(s.User, isProject); err != nil {
+			return nil, err
+		}
+		attached := before.attached
+		if e.Created = old == nil; e.Created {
+			if text = blank; len(attached) == 0 {
+				before = nil
+			}
+		}
+		for _, c := range changes {
+			changed, err := splice(text, c)
+			if err != nil {
+				return nil, err
+			}
+			if changed != text {
+				text, e.Changes = changed, append(e.Changes, c)
+			}
+		}
+		if after, err = parse(e.Path, text); err != nil {
+			return nil, fmt.Errorf("nothing was changed, as the result would be wrong: %w", err)
+		}
+		if after.attached = attached; isProject {
+			if err := s.checkProject(after); err != nil {
+				return nil, err
+			}
+		}
+		return encodeLike(old, text, e.Path)
+	})
+	return e, before, after, err
+}
+
+// encodeLike encodes text as the byte order mark of old says.
+func encodeLike(old []byte, text, path string) ([]byte, error) {
+	enc := encoding.Nop
+	for mark, marked := range map[string]encoding.Encoding{
+		"\xef\xbb\xbf": unicode.UTF8BOM,
+		"\xff\xfe":     unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+		"\xfe\xff":     unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+	} {
+		if bytes.HasPrefix(old, []byte(mark)) {
+			enc = marked
+		}
+	}
+	data, err := enc.NewEncoder().Bytes([]byte(text))
+	if len(data) > maxFileSize {
+		return nil, hint.Wrap(fmt.Errorf("%s would grow past %d KiB, so nothing was changed", path, maxFileSize>>10), "shorten it")
+	}
+	return data, err
+}

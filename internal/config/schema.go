@@ -1,0 +1,154 @@
+package config
+
+import (
+	"reflect"
+	"strings"
+)
+
+// Schema returns the JSON Schema of paddock.toml. It follows from Config, so a
+// new key needs at most a description.
+func Schema() map[string]any {
+	schema := schemaOf(reflect.TypeFor[Config](), "", descriptions())
+	schema["$schema"], schema["title"] = "http://json-schema.org/draft-07/schema#", FileName
+	return schema
+}
+
+// schemaOf describes the type at key, in which * stands for any name.
+func schemaOf(t reflect.Type, key string, about map[string]string) map[string]any {
+	schema := map[string]any{}
+	switch t.Kind() {
+	case reflect.Pointer:
+		return schemaOf(t.Elem(), key, about)
+	case reflect.Struct:
+		properties := map[string]any{}
+		for name, field := range fields(t) {
+			inner := strings.TrimPrefix(key+"."+name, ".")
+			property := schemaOf(field, inner, about)
+			if text := about[inner]; text != "" {
+				property["description"] = text
+			}
+			properties[name] = property
+		}
+		schema["type"], schema["properties"], schema["additionalProperties"] = "object", properties, false
+		if name, ok := map[string]string{"mounts": "path", "stores": "name", "ports": "port"}[key]; ok {
+			schema["required"] = []string{name}
+		}
+	case reflect.Map:
+		schema["type"], schema["additionalProperties"] = "object", schemaOf(t.Elem(), key+".*", about)
+	case reflect.Slice:
+		schema["type"], schema["items"] = "array", schemaOf(t.Elem(), key, about)
+	case reflect.String:
+		if schema["type"] = "string"; keywords(key) != nil {
+			schema["enum"] = keywords(key)
+		}
+	case reflect.Bool:
+		schema["type"] = "boolean"
+	case reflect.Int:
+		schema["type"] = "integer"
+	case reflect.Float64:
+		schema["type"] = "number"
+	}
+	switch key {
+	case "version":
+		schema["maximum"] = formatVersion
+	case "sandbox.cpus":
+		schema["minimum"], schema["maximum"] = minCPUs, maxCPUs
+	case "sandbox.processes":
+		schema["minimum"], schema["maximum"] = minProcesses, maxProcesses
+	case "ports.port", "ports.host_port", "network.host_ports":
+		if t.Kind() == reflect.Int {
+			schema["minimum"], schema["maximum"] = 1, 65535
+		}
+	}
+	return schema
+}
+
+// descriptions are what an editor shows for each key.
+func descriptions() map[string]string {
+	return map[string]string{
+		"version": "The format of this file.",
+		"agent":   "The agent that paddock run starts if it is given none.",
+		"with":    "Further recipes to add to the sandbox.",
+		"profile": "The set of logins and settings to use.",
+
+		"sandbox":           "What the sandbox sees, and its limits.",
+		"sandbox.backend":   "What isolates the sandbox. With none, nothing does.",
+		"sandbox.workspace": "Whether edits land at once, in a private copy, or not at all.",
+		"sandbox.hide":      "Globs of files and folders in the workspace that the sandbox cannot read.",
+		"sandbox.pass_env":  "Patterns of the host's variables to pass on: globs, or regular expressions after re:.",
+		"sandbox.memory":    "The limit of memory, such as 4GiB.",
+		"sandbox.cpus":      "The limit of processor time, in cores.",
+		"sandbox.processes": "The limit of processes and threads.",
+
+		"network":            "Where the sandbox may connect.",
+		"network.allow":      "Rules to allow: name, *.name, name:port, an address or @preset.",
+		"network.deny":       "Rules to refuse, whatever allows them.",
+		"network.host_ports": "Ports of the host's loopback that answer at localhost inside.",
+
+		"secrets":            "Secrets by name. Inside, each variable holds a placeholder.",
+		"secrets.*.hosts":    "The hosts in whose HTTPS requests the gateway puts the value.",
+		"secrets.*.env":      "The host's variable that has the value, if it is not the secret's name.",
+		"secrets.*.command":  "A command on the host that prints the value. In your own file only.",
+		"secrets.*.git_user": "The name with which git signs in to the hosts, with the secret as its password.",
+
+		"mounts":          "Files and folders of the host to show inside.",
+		"mounts.path":     "The path on the host.",
+		"mounts.at":       "The path inside, if it differs.",
+		"mounts.writable": "Whether the sandbox may change it.",
+
+		"stores":        "Folders that paddock keeps for the project.",
+		"stores.name":   "The store's name.",
+		"stores.at":     "The path inside, if it is not /stores/NAME.",
+		"stores.agents": "The only agents that get it.",
+		"stores.seed":   "A folder of the host that fills it, once.",
+
+		"ports":           "Servers inside that the host can reach.",
+		"ports.port":      "The port inside.",
+		"ports.host_port": "The port on the host, if it differs.",
+		"ports.host":      "The address to listen on, if it is not loopback.",
+		"ports.protocol":  "The protocol, if it is not tcp.",
+		"ports.agents":    "The only agents whose sandboxes get it.",
+
+		"env": "Variables to set inside. $NAME expands to the sandbox's own value.",
+
+		"ssh":             "Lends the sandbox your ssh agent.",
+		"ssh.enabled":     "With false, the table switches it off.",
+		"ssh.config":      "The ssh config to bring in.",
+		"ssh.known_hosts": "The known hosts to bring in.",
+
+		"git":             "Brings in your git config, without its credentials.",
+		"git.enabled":     "With false, the table switches it off.",
+		"git.config":      "The git config to bring in.",
+		"git.signing_key": "The file of the public ssh key with which commits are signed.",
+
+		"ca_certs":          "Further certificate authorities to trust.",
+		"ca_certs.patterns": "Patterns of the names of their files.",
+		"ca_certs.path":     "The folder that has them.",
+
+		"hosts":          "Lines of a hosts file to take over.",
+		"hosts.patterns": "Patterns of host names.",
+		"hosts.file":     "The file that has them.",
+
+		"hooks":              "Scripts that run inside, before the workload.",
+		"hooks.setup":        "A script that runs once, and again when it changes.",
+		"hooks.setup_file":   "The file of that script.",
+		"hooks.startup":      "A script that runs at each start.",
+		"hooks.startup_file": "The file of that script.",
+
+		"mcp":                "MCP servers by name, for every agent. Each has one of command, url and host_command.",
+		"mcp.*.command":      "A server that runs inside.",
+		"mcp.*.url":          "A server that is reached through the gateway.",
+		"mcp.*.host_command": "A server that runs on the host.",
+		"mcp.*.env":          "Variables for a command.",
+		"mcp.*.secret":       "The secret, or the host's variable, that the gateway adds for url.",
+		"mcp.*.header":       "The header that carries it, if it is not Authorization.",
+		"mcp.*.agents":       "The only agents that get it.",
+
+		"log":            "What paddock says of its own work.",
+		"log.level":      "How much it says.",
+		"log.file":       "A file for the log. In your own file only.",
+		"log.stdio_file": "A file that records the workload's standard streams. In your own file only.",
+
+		"agents": "Recipes by name: further agents, or additions to those that are built in.",
+	}
+}
