@@ -2,12 +2,14 @@ PADDOCK_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/paddock-dev
 PREFIX ?= $(HOME)/.local
 # The seed of the property tests. With 0, each run picks one.
 RAPID_SEED ?= 1
+# The binary records its commit wherever git can tell, whatever GOFLAGS says.
+STAMP = $(shell git rev-parse HEAD >/dev/null 2>&1 && echo auto || echo false)
 export PADDOCK_TOOLS RAPID_SEED
 
-.PHONY: build install demo test lint cross bench
+.PHONY: build install demo test lint cross bench schema
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags=-s -o bin/paddock ./cmd/paddock
+	CGO_ENABLED=0 go build -trimpath -buildvcs=$(STAMP) -ldflags=-s -o bin/paddock ./cmd/paddock
 
 install: build
 	install -D bin/paddock "$(PREFIX)/bin/paddock"
@@ -30,6 +32,9 @@ lint:
 cross:
 	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -o /dev/null ./cmd/paddock
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/paddock
+
+schema:
+	go run ./cmd/paddock config schema >docs/paddock.schema.json
 
 bench: build
 	@scripts/need.sh bench

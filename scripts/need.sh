@@ -24,10 +24,10 @@ tools=${PADDOCK_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/paddock-dev}
 say() { echo "paddock: $*" >&2; }
 have() { command -v "$1" >/dev/null; }
 
-# packages installs Debian packages, each given as PROGRAM:PACKAGE.
+# packages installs Debian packages, each given as PROGRAM:PACKAGE or /FILE:PACKAGE.
 packages() {
 	local missing=() pair sudo=()
-	for pair; do have "${pair%%:*}" || missing+=("${pair#*:}"); done
+	for pair; do have "${pair%%:*}" || [[ $pair == /* && -e ${pair%%:*} ]] || missing+=("${pair#*:}"); done
 	((${#missing[@]})) || return 0
 	if ! have apt-get; then
 		say "install these with your package manager, then try again: ${missing[*]}"
@@ -95,6 +95,7 @@ demo)
 test)
 	packages bwrap:bubblewrap git:git tmux:tmux curl:curl gcc:gcc gcc:libc6-dev python3:python3 \
 		ssh:openssh-client /usr/sbin/sshd:openssh-server openssl:openssl Xvfb:xvfb xclip:xclip
+	packages gh:gh zsh:zsh fish:fish /usr/share/bash-completion/bash_completion:bash-completion
 	node24
 	npm_packages agents "${AGENTS[@]}"
 	;;

@@ -88,9 +88,22 @@ func (s *settings) loadWith(args []string) (sandbox.Options, error) {
 
 // load returns the project and its merged configuration.
 func (s *settings) load() (sandbox.Options, error) {
-	p, err := s.project()
+	p, sources, err := s.sources()
 	if err != nil {
 		return sandbox.Options{}, err
+	}
+	cfg, err := loadConfig(sources)
+	if err != nil {
+		return sandbox.Options{}, usageError{err}
+	}
+	return sandbox.Options{Project: p.With(cfg), Config: cfg, Notify: say, Output: os.Stderr}, nil
+}
+
+// sources returns the project, and where its configuration comes from.
+func (s *settings) sources() (sandbox.Project, config.Sources, error) {
+	p, err := s.project()
+	if err != nil {
+		return p, config.Sources{}, err
 	}
 	layer := s.layer
 	var errs []error
@@ -107,19 +120,15 @@ func (s *settings) load() (sandbox.Options, error) {
 		errs = append(errs, layer.AddPort(arg))
 	}
 	if err := errors.Join(errs...); err != nil {
-		return sandbox.Options{}, usageError{err}
+		return p, config.Sources{}, usageError{err}
 	}
 	if layer.ProfileDir != "" && layer.Profile != "" {
-		return sandbox.Options{}, usageError{hint.Wrap(errors.New("--profile and --profile-dir each choose a profile"), "give one of them")}
+		return p, config.Sources{}, usageError{hint.Wrap(errors.New("--profile and --profile-dir each choose a profile"), "give one of them")}
 	}
 	if layer.ProfileDir != "" {
 		layer.ProfileDir = config.Abs(p.Dir, p.User.Expand(layer.ProfileDir))
 	}
 	sources := p.Sources(s.file, layer)
 	sources.NoProject = s.noProject
-	cfg, err := loadConfig(sources)
-	if err != nil {
-		return sandbox.Options{}, usageError{err}
-	}
-	return sandbox.Options{Project: p.With(cfg), Config: cfg, Notify: say, Output: os.Stderr}, nil
+	return p, sources, nil
 }

@@ -33,8 +33,11 @@ func main() {
 func newRoot() *cobra.Command {
 	root := group("paddock", "Run coding agents in a sandbox, with their keys and the network held outside",
 		newRun(), newSh(), newNet(),
-		newAgents(), newLogin(), newProfile(), newTrust(), newDoctor(), newDemo(),
+		newInit(), newConfig(), newAgents(), newLogin(), newProfile(), newTrust(), newDoctor(), newDemo(),
+		newCompletion(), newVersion(),
 	)
+	addVersionFlag(root)
+	addSuggestions(root)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.SetFlagErrorFunc(badUsage)
