@@ -15,6 +15,7 @@ import (
 
 	"paddock/internal/gateway/rule"
 	"paddock/internal/hint"
+	"paddock/internal/printable"
 	"paddock/internal/recipe"
 )
 
@@ -160,7 +161,10 @@ func (s Store) check() error {
 	if s.Name == "" {
 		return hint.Wrap(errors.New("a store needs a name"), `add one like name = "models"`)
 	}
-	return cmp.Or(checkName(s.Name), checkInside(s.At))
+	if len(s.Name) > 128 || s.Name[0] == '.' || strings.Contains(s.Name, "/") || printable.Line(s.Name) != s.Name {
+		return hint.Wrap(fmt.Errorf("%q is not a name", s.Name), "use a short one that a folder could have, with no slash and no dot first")
+	}
+	return checkInside(s.At)
 }
 
 func checkInside(at string) error {

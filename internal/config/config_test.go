@@ -192,3 +192,22 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		}
 	}
 }
+
+func TestRefusalsNameTheirCause(t *testing.T) {
+	for text, want := range map[string]string{
+		"# é\nagent =\u00a0'x'": ":2: there is a no-break space", "agent\u00a0= 'x'": "U+00A0", "\n\u200bagent = 'x'": "U+200B",
+		"agent = “x”": "curly quote", "# a\ragent = 'x'\r": "CR alone", "agent = 'x'\rprofile = 'y'": "CR alone", "sandbox.cpus = '4'": "no quotes",
+		"[[stores]]\nname = '..'": "not a name", "[[stores]]\nname = 'a/b'": "not a name", "[[stores]]\nname = \"a\\n\"": "not a name",
+	} {
+		f := newFixture(t)
+		f.write(projectFile, text)
+		_ = f.refuses(want)
+	}
+}
+
+func TestARecipeIsForAnAgentInAnyLetterCase(t *testing.T) {
+	order, err := recipe.Order(map[string]recipe.Recipe{"a": {For: []string{"Codex"}}}, "codex", "a")
+	if err != nil || len(order) != 1 {
+		t.Errorf("got %q, %v", order, err)
+	}
+}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -100,7 +102,10 @@ func (f *file) decodeError(err error) error {
 	if !ok {
 		return hint.Wrap(fmt.Errorf("%s: %w", f.path, err), "correct the file")
 	}
-	line, _ := bad.Position()
+	line, column := bad.Position()
+	if name, fix := lookalike(f.text, line, column); name != "" {
+		return hint.Wrap(fmt.Errorf("%s:%d: there is %s, which TOML does not take", f.path, line, name), "%s", fix)
+	}
 	for _, e := range f.entries {
 		if e.line <= line && line <= e.line+strings.Count(e.value, "\n") && e.want != "" {
 			return hint.Wrap(fmt.Errorf("%s:%d: %s has the wrong type", f.path, line, e.key), "give it %s", e.want)
@@ -108,6 +113,24 @@ func (f *file) decodeError(err error) error {
 	}
 	return hint.Wrap(fmt.Errorf("%s:%d: %s", f.path, line, strings.TrimPrefix(bad.Error(), "toml: ")),
 		`correct that line; settings look like name = "text" or name = ["a", "b"]`)
+}
+
+// lookalike names a character at the place of an error that looks like a valid one.
+// They come with text that is pasted from a page.
+func lookalike(text string, line, column int) (name, fix string) {
+	lines := strings.Split(text, "\n")
+	if line < 1 || line > len(lines) || column < 1 || column > len(lines[line-1]) {
+		return "", ""
+	}
+	switch r, _ := utf8.DecodeRuneInString(lines[line-1][column-1:]); {
+	case r == '\r' && column < len(lines[line-1]):
+		return "a line that ends in CR alone", "save the file with LF or CRLF line endings"
+	case r > unicode.MaxASCII && (unicode.IsSpace(r) || unicode.Is(unicode.Cf, r)):
+		return fmt.Sprintf("a no-break space or other unseen character (%U)", r), "type that line again"
+	case unicode.In(r, unicode.Pi, unicode.Pf):
+		return "a curly quote", `use a straight one: "`
+	}
+	return "", ""
 }
 
 // errorAt places err at the line that sets key, or something in it.

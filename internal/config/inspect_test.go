@@ -81,6 +81,7 @@ func TestProblems(t *testing.T) {
 		{"with = ['x']", `:1: with: there is no recipe "x"`},
 		{"[agents.a]\nneeds = ['x']", `:2: agents.a.needs: recipe a needs "x"`},
 		{"[agents.a]\nfor = ['codex']\nneeds = ['a']", ":3: agents.a.needs: recipes need each other in a cycle"},
+		{"[agents.a]\nfor = ['Codex']\n[agents.b]\nfor = ['CODEX']\nneeds = ['x']\n[[stores]]\nname = 'Modèles de 李'", `:5: agents.b.needs: recipe b needs "x"`},
 		{"agents.a.for = ['x']", `:1: agents.a.for: there is no agent "x"`},
 		{"[[stores]]\nname = 'a'\n[[stores]]\nname = 'b'\nagents = ['x']", `:3: stores: there is no agent "x"`},
 		{"[[ports]]\nport = 1\nagents = ['x']", `:1: ports: there is no agent "x"`},

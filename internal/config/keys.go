@@ -116,11 +116,11 @@ func wanted(t reflect.Type) string {
 	case reflect.String:
 		return `text in quotes`
 	case reflect.Bool:
-		return "true or false"
+		return "true or false, with no quotes"
 	case reflect.Int:
-		return "a whole number"
+		return "a whole number, with no quotes"
 	case reflect.Float64:
-		return "a number"
+		return "a number, with no quotes"
 	case reflect.Slice:
 		if t.Elem().Kind() == reflect.String {
 			return `a list, like ["a", "b"]`

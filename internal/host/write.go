@@ -15,14 +15,11 @@ import (
 // ReadOwn, it may be a symlink to their dotfiles, but none is followed that a
 // sandbox may have planted.
 func (u *User) EditOwn(path string, limit int64, perm fs.FileMode, edit func(old []byte) ([]byte, error)) error {
-	route := Route(path)
-	resolved := route[len(route)-1]
-	for _, link := range route[:len(route)-1] {
-		if u.WasWorkspace(link) {
-			return fmt.Errorf("%s is a symlink that a sandbox can change, so nothing is written through it", link)
-		}
+	resolved, err := u.ResolveOwn(path)
+	if err != nil {
+		return err
 	}
-	dir, err := u.openDir(filepath.Dir(resolved), perm|perm&0o444>>2)
+	dir, err := u.openDir(filepath.Dir(resolved), perm|perm&0o444>>2) // whoever may read may enter
 	if err != nil {
 		return err
 	}

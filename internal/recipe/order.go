@@ -12,6 +12,7 @@ import (
 // Order returns names and all that those recipes need, each once and after what
 // it needs. A recipe that is only for other agents than agent is left out.
 func Order(recipes map[string]Recipe, agent string, names ...string) (order []string, err error) {
+	isAgent := func(name string) bool { return strings.EqualFold(name, agent) }
 	var visit func(name string, chain []string) error
 	visit = func(name string, chain []string) error {
 		r, known := recipes[name]
@@ -23,7 +24,7 @@ func Order(recipes map[string]Recipe, agent string, names ...string) (order []st
 		case slices.Contains(chain, name):
 			cycle := append(chain[slices.Index(chain, name):], name)
 			return hint.Wrap(fmt.Errorf("recipes need each other in a cycle: %s", strings.Join(cycle, " → ")), "take one of them out of needs")
-		case slices.Contains(order, name) || len(r.For) > 0 && !slices.Contains(r.For, agent) && name != agent:
+		case slices.Contains(order, name) || len(r.For) > 0 && !slices.ContainsFunc(r.For, isAgent) && name != agent:
 			return nil
 		}
 		for _, needed := range r.Needs {
