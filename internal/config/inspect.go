@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -93,6 +94,9 @@ func (in *Inspection) Settings() []Setting {
 			if builds := c.Key[0] == "env" || c.Key[0] == "hooks"; builds || merged[c.String()] && !shown[c.String()] {
 				shown[c.String()] = true
 				s := l.place(key, count[key]-1)
+				if c.Add && l.file != nil {
+					s.Line = cmp.Or(l.file.lineOfItem(key, count[key]-1), s.Line)
+				}
 				s.Key, s.Value = dotted(c.Key), conceal(c, known)
 				own = append(own, s)
 			}
@@ -123,6 +127,16 @@ func (l layer) place(key string, n int) Setting {
 		s.Name = "--" + flagFor[key]
 	}
 	return s
+}
+
+// lineOfItem returns the line of the item with index n between key's brackets, or 0.
+func (f *file) lineOfItem(key string, n int) int {
+	for _, e := range f.entries {
+		if e.key == key && n < len(e.items) && !e.repeats {
+			return e.items[n]
+		}
+	}
+	return 0
 }
 
 // conceal returns a value, unless a credential may be in it.

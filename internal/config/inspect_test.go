@@ -24,7 +24,7 @@ func (f *fixture) shown() (text string) {
 
 func TestSettingsNameTheirOrigins(t *testing.T) {
 	f := newFixture(t, "PADDOCK_PROFILE=work")
-	f.write(".config/paddock/paddock.toml", "agent = 'codex'\nnetwork.allow = ['a.test']\nenv.PATH = '/a:$PATH'\n[ssh]\n[git]\n[[mounts]]\npath = '/a'")
+	f.write(".config/paddock/paddock.toml", "agent = 'codex'\nnetwork.allow = ['a.test']\nenv.PATH = '/a:$PATH'\n[ssh]\n[git]\n[[mounts]]\npath = '/a'\n[sandbox]\nhide = [\n'a',\n'b']")
 	f.write(projectFile, "agent = 'claude'\nnetwork.allow = ['b.test']\nenv.PATH = '/b:$PATH'\nssh.enabled = false\nhooks.setup_file = 's.sh'\n"+
 		"[[mounts]]\npath = '/a'\nwritable = true\n[[mounts]]\npath = 'b'\n[agents.claude]\ncommand = ['c', 'd']")
 	f.write("project/s.sh", "make\n")
@@ -41,6 +41,8 @@ network.allow "a.test" user .config/paddock/paddock.toml:2
 network.allow "b.test" project project/paddock.toml:2
 profile "work" variable PADDOCK_PROFILE
 sandbox.cpus 2 flag --cpus
+sandbox.hide "a" user .config/paddock/paddock.toml:10
+sandbox.hide "b" user .config/paddock/paddock.toml:11
 ssh.enabled false project project/paddock.toml:4
 `
 	if got := f.shown(); got != want {
@@ -89,6 +91,7 @@ func TestProblems(t *testing.T) {
 		{"[[ports]]\nport = 1\n[[ports]]\nport = 2\nhost_port = 1", ":3: ports: the host's port 1 is given twice"},
 		{"[[mounts]]\npath = '~/gone'", ":1: mounts: there is no "},
 		{"git.signing_key = 'gone'", ":1: git.signing_key: there is no "},
+		{"[mcp.a]\nurl = 'https://a.test'\nsecret = 'UNSET'", ":3: mcp.a.secret: $UNSET is not set"},
 		{"[secrets.SET]", ":1: secrets.SET: it has no hosts"},
 		{"[secrets.UNSET]\nhosts = ['a.test']", ":1: secrets.UNSET: $UNSET is not set"},
 	} {

@@ -17,6 +17,7 @@ type entry struct {
 	key     string // in full, with the known words in lower case
 	value   string // as written; empty for a table
 	line    int
+	items   []int  // the lines of a list's items
 	want    string // the kind of value that the key takes
 	repeats bool   // whether it is in a list of tables
 	err     error  // set if the key is unknown
@@ -41,6 +42,14 @@ func scan(text string, top []string) (entries []entry) {
 		isValue := n.Kind == unstable.KeyValue
 		if isValue && (n.Value().Kind != unstable.InlineTable || n.Value().Child() == nil) {
 			e.value = strings.TrimLeft(text[last.Offset+last.Length:n.Raw.Offset+n.Raw.Length], " \t=")
+		}
+		if isValue && n.Value().Kind == unstable.Array {
+			at, from := line, counted
+			for item := n.Value().Children(); item.Next(); {
+				to := max(from, int(item.Node().Raw.Offset)) // a list in a list has no place
+				at, from = at+strings.Count(text[from:to], "\n"), to
+				e.items = append(e.items, at)
+			}
 		}
 		entries = append(entries, e)
 		if isValue && e.value == "" {

@@ -121,6 +121,14 @@ func (in *Inspection) checkHost(c Config) (bad []badValue) {
 	}
 	need("ca_certs.path", 0, c.CACerts.Path, c.CACerts.Path == all.CACerts.Path && len(all.CACerts.Patterns) > 0)
 	need("hosts.file", 0, c.Hosts.File, c.Hosts.File == all.Hosts.File && len(all.Hosts.Patterns) > 0)
+	for _, name := range slices.Sorted(maps.Keys(c.MCP)) {
+		secret := c.MCP[name].Secret
+		if _, declared := all.Secrets[secret]; !declared && secret != "" && secret == all.MCP[name].Secret {
+			if err := in.checkSecret(secret); err != nil {
+				bad = append(bad, badValue{"mcp." + name + ".secret", 0, err})
+			}
+		}
+	}
 	for i, p := range c.Ports {
 		earlier := all.Ports[:slices.IndexFunc(all.Ports, func(other Port) bool { return reflect.DeepEqual(other, p) })]
 		if slices.ContainsFunc(earlier, p.clashes) {

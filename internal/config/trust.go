@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pelletier/go-toml/v2"
+
 	"paddock/internal/printable"
 )
 
@@ -170,7 +172,7 @@ func grants(f *file) (lines []string) {
 			continue
 		}
 		// On one line, so that blank ones cannot push a setting off the screen.
-		line := "set " + e.key + " = " + strings.Join(strings.Fields(e.value), " ")
+		line := "set " + e.key + " = " + strings.Join(strings.Fields(withoutComments(e.value)), " ")
 		switch {
 		case e.value == "":
 			line = "turn on [" + e.key + "]"
@@ -182,6 +184,16 @@ func grants(f *file) (lines []string) {
 		lines = append(lines, printable.Line(line))
 	}
 	return lines
+}
+
+// withoutComments keeps a comment in a list from seeming to cover the items that
+// follow it, once they share its line.
+func withoutComments(value string) string {
+	var pair struct{ V any }
+	if !strings.Contains(value, "#") || toml.Unmarshal([]byte("v = "+value), &pair) != nil {
+		return value
+	}
+	return Setting{Value: pair.V}.Text()
 }
 
 func attachedGrants(before, f *file) (lines []string) {

@@ -56,6 +56,12 @@ func TestConsentCoversOnlyWhatWasShown(t *testing.T) {
 	_ = f.refuses("@all")
 }
 
+func TestACommentCannotDisguiseAGrant(t *testing.T) {
+	f := newFixture(t)
+	f.write(projectFile, "network.allow = ['a.test', # no longer:\n'@all']")
+	f.trust(`network.allow = ["a.test", "@all"]`)
+}
+
 func TestEveryGrantNeedsConsent(t *testing.T) {
 	for _, text := range []string{
 		"agent = 'x'", "profile = 'x'", "sandbox.workspace = 'live'", "sandbox = { backend = 'none' }", "[NETWORK]\nAllow = ['a.test']",
