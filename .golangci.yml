@@ -33,7 +33,7 @@ linters:
           deny: *rest
         data:
           list-mode: lax
-          files: ["**/internal/{recipe,config,toolchain,sshagent}/*.go", "!$test"]
+          files: ["**/internal/{recipe,config,toolchain,toolbox,sshagent}/*.go", "!$test"]
           allow:
             - paddock/internal/hint
             - paddock/internal/printable
@@ -61,6 +61,7 @@ linters:
             - paddock/internal/gateway
             - paddock/internal/recipe
             - paddock/internal/toolchain
+            - paddock/internal/toolbox
           deny: *rest
         sandbox:
           list-mode: lax

@@ -96,6 +96,7 @@ test)
 	packages bwrap:bubblewrap git:git tmux:tmux curl:curl gcc:gcc gcc:libc6-dev python3:python3 \
 		ssh:openssh-client /usr/sbin/sshd:openssh-server openssl:openssl Xvfb:xvfb xclip:xclip
 	packages gh:gh zsh:zsh fish:fish /usr/share/bash-completion/bash_completion:bash-completion
+	/usr/bin/python3 -c 'import ensurepip' 2>/dev/null || packages python3-venv:python3-venv
 	node24
 	npm_packages agents "${AGENTS[@]}"
 	;;

@@ -24,7 +24,7 @@ func TestAMistakeGetsOneMessageAndStartsNothing(t *testing.T) {
 		{"malformed config", "[network]\nalow = []", "run mine", []string{"paddock.toml:2", `"allow"`}},
 		{"untrusted config", "network.allow = ['@all']", "run mine", []string{"@all", "paddock trust"}},
 		{"unknown agent", "", "run cluade", []string{"cluade", "claude"}},
-		{"missing agent", "", "run vibe", []string{"not installed", "uv tool install mistral-vibe"}},
+		{"missing agent", "", "run vibe", []string{"not installed", "paddock deps install vibe"}},
 		{"missing key", "", "run gemini", []string{"no key", "paddock login gemini", "GEMINI_API_KEY"}},
 		{"which agent", "", "run", []string{"gemini, mine", "paddock run gemini"}},
 		{"profile", "", "run mine --profile wirk", []string{"wirk", "paddock profile ls"}},

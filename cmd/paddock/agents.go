@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"paddock/internal/agent"
+	"paddock/internal/toolbox"
 )
 
 type agentStatus struct {
@@ -18,12 +20,22 @@ type agentStatus struct {
 	NeedsKey    bool     `json:"needs_key"`
 	Keys        []string `json:"keys"` // where each comes from
 	Problem     string   `json:"problem,omitempty"`
+	Plugin      bool     `json:"plugin"`
+
+	Packages []toolbox.Tool `json:"packages"`
 }
 
 func statusOf(a *agent.Agent) agentStatus {
-	s := agentStatus{a.Name, a.Description, !a.Unverified, a.Program(), a.Install, len(a.Keys) > 0, []string{}, ""}
+	tools, pinErr := a.Tools()
+	s := agentStatus{
+		Name: a.Name, Description: a.Description, Verified: !a.Unverified, Program: a.Program(), Install: a.Install,
+		NeedsKey: len(a.Keys) > 0, Keys: []string{}, Plugin: a.IsPlugin(), Packages: append([]toolbox.Tool{}, tools...),
+	}
+	if toolbox.CheckInstalled(tools) != nil {
+		s.Install = "paddock deps install " + a.Name
+	}
 	keys, err := a.FindKeys()
-	if err != nil && !errors.Is(err, agent.ErrNoKey) {
+	if err = cmp.Or(pinErr, err); err != nil && !errors.Is(err, agent.ErrNoKey) {
 		s.Problem = err.Error()
 	}
 	for _, key := range keys {
@@ -34,13 +46,14 @@ func statusOf(a *agent.Agent) agentStatus {
 
 // state says in a few words whether the agent can run, or what it lacks.
 func (s agentStatus) state() string {
+	missing := s.Program == "" && !s.Plugin || toolbox.CheckInstalled(s.Packages) != nil
 	switch {
-	case s.Program == "" && s.Install != "":
-		return "not installed: " + s.Install
-	case s.Program == "":
-		return "not installed"
 	case s.Problem != "":
 		return s.Problem
+	case missing && s.Install != "":
+		return "not installed: " + s.Install
+	case missing:
+		return "not installed"
 	case len(s.Keys) > 0:
 		return "ready, with " + strings.Join(s.Keys, ", ")
 	case s.NeedsKey:
@@ -54,7 +67,7 @@ func newAgents() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "agents",
-		Short: "List the agents, and whether each is installed and has a key",
+		Short: "List the agents and plugins, and whether each is installed and has a key",
 		Args:  arguments(cobra.NoArgs),
 		RunE: func(*cobra.Command, []string) error {
 			opts, err := s.load()
@@ -65,19 +78,24 @@ func newAgents() *cobra.Command {
 				return usageError{err}
 			}
 			var list []agentStatus
-			rows := [][]string{{"AGENT", "WHAT", "STATE"}}
+			rows, plugins := [][]string{{"AGENT", "WHAT", "STATE"}}, [][]string{{"", "", ""}, {"PLUGIN (--with)", "WHAT", "STATE"}}
 			for _, a := range opts.Agents() {
 				status := statusOf(a)
 				what := status.Description
 				if !status.Verified {
 					what += " (unverified)"
 				}
-				list, rows = append(list, status), append(rows, []string{a.Name, what, status.state()})
+				list = append(list, status)
+				if row := []string{a.Name, what, status.state()}; status.Plugin {
+					plugins = append(plugins, row)
+				} else {
+					rows = append(rows, row)
+				}
 			}
 			if asJSON {
 				return printJSON(list)
 			}
-			return printTable(rows)
+			return printTable(append(rows, plugins...))
 		},
 	}
 	s.addProjectFlags(cmd)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"paddock/internal/agent"
 	"paddock/internal/host"
 	"paddock/internal/sandbox"
+	"paddock/internal/toolbox"
 )
 
 func newLogin() *cobra.Command {
@@ -32,9 +34,11 @@ func newLogin() *cobra.Command {
 				return err
 			}
 			a := opts.Agent
+			// No project chooses the program that is given a login.
+			a.Toolbox, opts.Config.With = toolbox.Open(a.User, ""), nil
 			if variable != "" || len(a.Login.Command) == 0 {
 				err = typeKey(a, strings.TrimPrefix(variable, usual))
-			} else if err = a.CheckInstalled(); err == nil {
+			} else if err = cmp.Or(offerInstall(cmd.Context(), opts), a.CheckInstalled()); err == nil {
 				err = sandbox.Login(opts, func(opts sandbox.Options, done func(*sandbox.Sandbox) error) error {
 					return runForeground(cmd.Context(), opts, a.Login.Command, done)
 				})

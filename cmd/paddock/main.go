@@ -33,7 +33,7 @@ func main() {
 func newRoot() *cobra.Command {
 	root := group("paddock", "Run coding agents in a sandbox, with their keys and the network held outside",
 		newRun(), newSh(), newNet(),
-		newInit(), newConfig(), newAgents(), newLogin(), newProfile(), newTrust(), newDoctor(), newDemo(),
+		newInit(), newConfig(), newAgents(), newDeps(), newLogin(), newProfile(), newTrust(), newDoctor(), newDemo(),
 		newCompletion(), newVersion(),
 	)
 	addVersionFlag(root)

@@ -35,6 +35,9 @@ func newRun() *cobra.Command {
 			if opts.Agent, err = agent.Choose(opts.Agents(), opts.Config.Agent); err != nil {
 				return err
 			}
+			if err := offerInstall(cmd.Context(), opts); err != nil {
+				return err
+			}
 			line, err := opts.Agent.Args(yolo, args[own:])
 			if err != nil {
 				return err

@@ -14,6 +14,9 @@ func newSh() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if err := offerInstall(cmd.Context(), opts); err != nil {
+				return err
+			}
 			return runForeground(cmd.Context(), opts, args, nil)
 		},
 	}

@@ -4,6 +4,7 @@
 package agent
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,6 +16,8 @@ import (
 	"paddock/internal/hint"
 	"paddock/internal/host"
 	"paddock/internal/recipe"
+	"paddock/internal/statefile"
+	"paddock/internal/toolbox"
 )
 
 // An Agent is a recipe in one user's hands.
@@ -23,25 +26,41 @@ type Agent struct {
 	Name    string
 	User    *host.User
 	Profile Profile
+	Toolbox *toolbox.Toolbox
+
+	// RunRenewal returns what a Renewal made of the login. It may be nil.
+	RunRenewal func(context.Context, *Agent, Renewal) (text string, err error)
 }
 
-// All returns the agents of recipes, by name.
-func All(u *host.User, p Profile, recipes map[string]recipe.Recipe) (agents []*Agent) {
+// All returns a copy of like for each of recipes, by name. Some may be plugins.
+func All(like Agent, recipes map[string]recipe.Recipe) (agents []*Agent) {
 	for _, name := range slices.Sorted(maps.Keys(recipes)) {
-		agents = append(agents, &Agent{recipes[name], name, u, p})
+		a := like
+		a.Name, a.Recipe = name, recipes[name]
+		agents = append(agents, &a)
 	}
 	return agents
 }
 
+// IsPlugin reports whether the recipe only adds to an agent.
+func (a *Agent) IsPlugin() bool { return len(a.Command) == 0 }
+
 // Choose returns the agent with a name. With none, it is the only one that is
-// installed.
+// installed. It is never a plugin.
 func Choose(agents []*Agent, name string) (*Agent, error) {
 	var names, installed []string
 	for _, a := range agents {
-		if strings.EqualFold(a.Name, name) {
+		switch named := strings.EqualFold(a.Name, name); {
+		case named && a.IsPlugin():
+			return nil, hint.Wrap(fmt.Errorf("recipe %s has no command, so it is no agent", a.Name),
+				`add it to one with --with %s, or give it command = ["my-agent"]`, a.Name)
+		case named:
 			return a, nil
+		case a.IsPlugin():
+			continue
 		}
-		if names = append(names, a.Name); name == "" && a.Program() != "" {
+		// One whose pin is yet to be installed counts if the host has it.
+		if names = append(names, a.Name); name == "" && (a.Program() != "" || toolbox.HostProgram(a.User, a.Command[0]) != "") {
 			installed = append(installed, a.Name)
 		}
 	}
@@ -52,41 +71,67 @@ func Choose(agents []*Agent, name string) (*Agent, error) {
 	case len(installed) == 1:
 		return Choose(agents, installed[0])
 	case len(installed) == 0:
-		return nil, hint.Wrap(errors.New("no agent is installed"), "paddock agents shows how to install one")
+		return nil, hint.Wrap(errors.New("no agent is installed"), "name one, and paddock offers to install it: paddock run AGENT\npaddock agents lists them")
 	}
 	return nil, hint.Wrap(fmt.Errorf("which agent? You have %s", strings.Join(installed, ", ")),
 		`run: paddock run %s (or set agent = "%[1]s" in paddock.toml)`, installed[0])
 }
 
-// Program returns where the agent is installed, or "". It is run only inside,
-// so it may lie in the project.
-func (a *Agent) Program() string {
-	if len(a.Command) == 0 {
-		return ""
+// Tools returns the packages of the agent's own recipe.
+func (a *Agent) Tools() ([]toolbox.Tool, error) {
+	return a.Toolbox.Tools(map[string]recipe.Recipe{a.Name: a.Recipe}, a.Name)
+}
+
+// locate returns the agent's program, and its package if the toolbox has it.
+func (a *Agent) locate() (program string, from *toolbox.Tool, err error) {
+	if a.IsPlugin() {
+		return "", nil, nil
 	}
-	name := a.User.Expand(a.Command[0])
-	if strings.Contains(name, "/") && !filepath.IsAbs(name) {
-		return name // in the project, where the guest looks
+	tools, err := a.Tools()
+	if err == nil {
+		err = toolbox.CheckInstalled(tools)
 	}
-	dirs := a.User.Path()
-	if filepath.IsAbs(name) {
-		dirs = []string{"/"}
+	if err != nil {
+		return "", nil, err
 	}
-	for _, dir := range dirs {
-		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
-			return filepath.Join(dir, name)
+	for _, t := range slices.Backward(tools) { // as on PATH
+		if t.From != toolbox.FromHost && t.Provides(a.Command[0]) {
+			return t.Inside() + "/bin/" + a.Command[0], &t, nil
 		}
+	}
+	return toolbox.HostProgram(a.User, a.Command[0]), nil, nil
+}
+
+// Program returns where a sandbox finds the agent, or "" if it is not installed.
+func (a *Agent) Program() string {
+	program, _, _ := a.locate()
+	return program
+}
+
+// HostProgram is Program for an agent that is the host's own, and otherwise "".
+func (a *Agent) HostProgram() string {
+	if program, from, _ := a.locate(); from == nil {
+		return program
 	}
 	return ""
 }
 
+// Stamp returns a text that changes whenever the agent's program does.
+func (a *Agent) Stamp() string {
+	program, from, _ := a.locate()
+	if from != nil {
+		return from.String()
+	}
+	return statefile.Stamp(host.Resolve(program))
+}
+
 // CheckInstalled says how to install an agent that is missing.
 func (a *Agent) CheckInstalled() error {
-	switch {
-	case len(a.Command) == 0:
-		return hint.Wrap(fmt.Errorf("agent %s has no command", a.Name), `add command = ["my-agent"] under [agents.%s]`, a.Name)
-	case a.Program() != "":
-		return nil
+	switch program, _, err := a.locate(); {
+	case err != nil || program != "":
+		return err
+	case a.IsPlugin():
+		return fmt.Errorf("recipe %s has no command", a.Name)
 	case a.Install != "":
 		return hint.Wrap(fmt.Errorf("%s is not installed", a.Command[0]), "install it with: %s", a.Install)
 	}

@@ -27,7 +27,7 @@ func newAgent(t *testing.T, name, profile string, setup ...string) *Agent {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &Agent{recipe.Builtin()[name], name, u, FindProfile(u, profile, "")}
+	return &Agent{Recipe: recipe.Builtin()[name], Name: name, User: u, Profile: FindProfile(u, profile, "")}
 }
 
 func TestWhichKeyIsUsed(t *testing.T) {

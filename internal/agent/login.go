@@ -106,12 +106,17 @@ func (a *Agent) forget(keys map[string]string, service string) {
 }
 
 func (a *Agent) replaceLogin(name string, login settings.Tree) error {
-	path := a.Profile.Path(name)
-	unlock, err := a.lockLogin(path)
+	unlock, err := a.lockLogin(a.Profile.Path(name))
 	if err != nil {
 		return err
 	}
 	defer unlock()
+	return a.writeLogin(name, login)
+}
+
+// writeLogin needs the login's lock.
+func (a *Agent) writeLogin(name string, login settings.Tree) error {
+	path := a.Profile.Path(name)
 	// The file may hold the profile's settings too.
 	tree, err := a.readTree(path)
 	if err != nil {

@@ -5,9 +5,11 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -90,7 +92,11 @@ func (k *Key) renew() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 2*renewTimeout)
 	defer cancel()
+	// The host's own program, whatever is pinned: the toolbox is not on this PATH.
 	cmd, err := a.User.Command(ctx, k.Renew.Command[0], k.Renew.Command[1:]...)
+	if errors.Is(err, exec.ErrNotFound) {
+		return k.renewInside(ctx, before)
+	}
 	if err != nil {
 		return err
 	}

@@ -39,6 +39,9 @@ func (r Recipe) Check() (key string, err error) {
 	if r.Instructions != "" {
 		paths("instructions", r.Instructions)
 	}
+	for _, p := range r.Packages {
+		note("packages", p.check())
+	}
 	note("hooks", r.Hooks.Check())
 	for name, server := range r.MCP {
 		note("mcp."+name, server.Check())

@@ -36,6 +36,8 @@ type Recipe struct {
 	Credentials  []string          `toml:"credentials"` // files that no sandbox may see
 	Settings     []Settings        `toml:"settings"`
 
+	Packages []Package `toml:"packages"`
+
 	Keys  []Key `toml:"keys"`
 	Login Login `toml:"login"`
 
@@ -133,6 +135,7 @@ func (r Recipe) Variables() (names []string) {
 // With returns r with the settings of a stronger layer. Argument lists and keys
 // replace, and other lists add up.
 func (r Recipe) With(over Recipe) Recipe {
+	r.Packages = r.packagesWith(over)
 	r.Description, r.Install = cmp.Or(over.Description, r.Description), cmp.Or(over.Install, r.Install)
 	r.Instructions, r.Unverified = cmp.Or(over.Instructions, r.Instructions), r.Unverified || over.Unverified
 	r.Command, r.Yolo, r.Keys = either(over.Command, r.Command), either(over.Yolo, r.Yolo), either(over.Keys, r.Keys)

@@ -113,7 +113,7 @@ func (s *Sandbox) runFirst(a *agent.Agent) error {
 		return err
 	}
 	defer unlock()
-	version := statefile.Stamp(host.Resolve(a.Program()))
+	version := a.Stamp()
 	if done, _ := os.ReadFile(marker); string(done) == version {
 		return nil
 	}

@@ -21,6 +21,7 @@ import (
 	"paddock/internal/config"
 	"paddock/internal/gateway"
 	"paddock/internal/recipe"
+	"paddock/internal/toolbox"
 	"paddock/internal/workspace"
 )
 
@@ -35,6 +36,8 @@ type Options struct {
 	Notify func(message string)
 	// Output gets what hooks print. It may be nil.
 	Output io.Writer
+
+	staged []toolbox.Tool // that it installs
 }
 
 // Profile returns the one that the configuration chooses.
@@ -44,7 +47,7 @@ func (o Options) Profile() agent.Profile {
 
 // Agents returns all that the configuration knows.
 func (o Options) Agents() []*agent.Agent {
-	return agent.All(o.Project.User, o.Profile(), o.Config.Agents)
+	return agent.All(agent.Agent{User: o.Project.User, Profile: o.Profile(), Toolbox: o.Toolbox(), RunRenewal: o.runRenewal}, o.Config.Agents)
 }
 
 // A Sandbox is a running guest and what serves it on the host.
@@ -129,7 +132,7 @@ func (s *Sandbox) chooseBackend() {
 func (s *Sandbox) startGuest(ctx context.Context) (err error) {
 	s.guest, err = s.backend.Start(ctx, func() (backend.Spec, error) {
 		err := s.steps(ctx,
-			s.addMounts, s.addToolchains, s.addWorkspace, s.addHome, s.addStores, s.placeMounts,
+			s.addMounts, s.addToolchains, s.addWorkspace, s.addHome, s.addTools, s.addStores, s.placeMounts,
 			s.addGateway, s.addAuthorities, s.addSSH, s.addGit, s.addHooks, s.addLimits, s.addLinks, s.linkSetup,
 		)
 		return s.spec, err

@@ -13,8 +13,8 @@ import (
 func (s *Sandbox) addToolchains(context.Context) error {
 	u := s.opts.Project.User
 	var more []string
-	if a := s.opts.Agent; a != nil && filepath.IsAbs(a.Program()) {
-		more = append(more, a.Program())
+	if a := s.opts.Agent; a != nil && filepath.IsAbs(a.HostProgram()) {
+		more = append(more, a.HostProgram())
 	}
 	tools := toolchain.Find(u, more...)
 	for _, path := range tools.Paths {

@@ -1,0 +1,256 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"paddock/internal/hint"
+	"paddock/internal/recipe"
+	"paddock/internal/sandbox"
+	"paddock/internal/toolbox"
+)
+
+// deps holds what the deps commands share.
+type deps struct {
+	settings
+	forUser, forProject, asJSON bool
+
+	opts sandbox.Options
+}
+
+// command returns one that loads the configuration before run.
+func (d *deps) command(use, short string, run func(*cobra.Command, []string) error) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, RunE: func(cmd *cobra.Command, args []string) (err error) {
+		if d.forUser && d.forProject {
+			return badUsage(cmd, errors.New("give one of --user and --project"))
+		}
+		if d.opts, err = d.load(); err != nil {
+			return err
+		}
+		return run(cmd, args)
+	}}
+	d.addProjectFlags(cmd)
+	return cmd
+}
+
+func (d *deps) addScopeFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&d.forProject, "project", false, "use the project's paddock.lock (the default if it has one)")
+	cmd.Flags().BoolVar(&d.forUser, "user", false, "use your own pins, which hold in every project")
+}
+
+func (d *deps) addAllowFlag(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&d.layer.Network.Allow, "allow", nil, "allow a further `RULE` while installing")
+}
+
+func (d *deps) scope() toolbox.Scope {
+	box := d.opts.Toolbox()
+	if d.forProject || !d.forUser && box.Project.Exists() {
+		return box.Project
+	}
+	return box.Own
+}
+
+func (d *deps) toolbox() *toolbox.Toolbox {
+	if d.forUser {
+		return toolbox.Open(d.opts.Project.User, "")
+	}
+	return d.opts.Toolbox()
+}
+
+func (d *deps) tools(names []string) ([]toolbox.Tool, error) {
+	tools, err := d.toolbox().Named(d.opts.Config.Agents, names...)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return tools, nil
+}
+
+// inUse returns the packages that a command with no arguments is about.
+func (d *deps) inUse() ([]toolbox.Tool, error) {
+	cfg := d.opts.Config
+	tools, err := d.toolbox().InUse(cfg.Agents, cfg.Agent, cfg.With)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return tools, nil
+}
+
+// installing gives work an installer, and a context that ends at Ctrl-C, so
+// that work can clean up.
+func installing(ctx context.Context, opts sandbox.Options, allow []string, work func(context.Context, toolbox.Installer) error) error {
+	in, err := opts.Installer(allow)
+	if err != nil {
+		return err
+	}
+	in.Show = showProgress
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	return work(ctx, in)
+}
+
+// offerInstall asks, on a terminal, whether to install what a sandbox lacks.
+func offerInstall(ctx context.Context, opts sandbox.Options) error {
+	tools, err := opts.Tools()
+	if err == nil {
+		err = toolbox.CheckInstalled(tools)
+	}
+	missing, ok := errors.AsType[*toolbox.MissingError](err)
+	if !ok || !canAsk() {
+		return err
+	}
+	say(missing.Error())
+	if !confirm("Install from your registry, inside a sandbox?") {
+		return hint.Wrap(errors.New("nothing was installed"), "%s", missing.Hint())
+	}
+	return installing(ctx, opts, nil, func(ctx context.Context, in toolbox.Installer) error { return in.Install(ctx, missing.Tools...) })
+}
+
+func newDepsInstall() *cobra.Command {
+	var d deps
+	cmd := d.command("install [RECIPE...]", "Install what recipes lack, at the versions in force", func(cmd *cobra.Command, args []string) error {
+		tools, err := d.inUse()
+		if len(args) > 0 {
+			if tools, err = d.toolbox().Needed(d.opts.Config.Agents, args...); err != nil {
+				err = usageError{err}
+			}
+		}
+		if err != nil {
+			return err
+		}
+		if err := installing(cmd.Context(), d.opts, d.layer.Network.Allow, func(ctx context.Context, in toolbox.Installer) error {
+			return in.Install(ctx, tools...)
+		}); err != nil {
+			return err
+		}
+		for _, t := range tools {
+			if t.From == toolbox.FromHost {
+				say(fmt.Sprintf("%s uses %s; for another version, run: paddock deps pin %[1]s@VERSION", t.Recipe, t.Path))
+			} else {
+				say(t.String() + " is installed")
+			}
+		}
+		if len(tools) == 0 {
+			say("there is nothing to install; paddock deps show lists the recipes that have packages")
+		}
+		return nil
+	})
+	cmd.Flags().BoolVar(&d.forUser, "user", false, "disregard the project's paddock.lock")
+	d.addAllowFlag(cmd)
+	return cmd
+}
+
+func newDepsPin() *cobra.Command {
+	var d deps
+	cmd := d.command("pin RECIPE[@VERSION]...", "Install a version, and use it from now on", func(cmd *cobra.Command, args []string) error {
+		var tools []toolbox.Tool
+		for _, arg := range args {
+			name, version, exact := strings.Cut(arg, "@")
+			own, err := d.tools([]string{name})
+			if err != nil {
+				return err
+			}
+			if len(own) == 0 {
+				return usageError{hint.Wrap(fmt.Errorf("recipe %s has no packages", name), "name them in its recipe, under [[packages]]")}
+			}
+			if exact {
+				if err := own[0].Check(version); err != nil {
+					return usageError{err}
+				}
+				own[0].Version, own = version, own[:1]
+			}
+			tools = append(tools, own...)
+		}
+		return installing(cmd.Context(), d.opts, d.layer.Network.Allow, func(ctx context.Context, in toolbox.Installer) error {
+			return d.change(func(s toolbox.Scope) ([]toolbox.Change, error) { return in.Pin(ctx, s, tools) })
+		})
+	})
+	cmd.Args = arguments(cobra.MinimumNArgs(1))
+	cmd.Example = "  paddock deps pin --project claude@2.1.358 claude-mem"
+	d.addScopeFlags(cmd)
+	d.addAllowFlag(cmd)
+	return cmd
+}
+
+func newDepsUpdate() *cobra.Command {
+	var d deps
+	var dryRun bool
+	cmd := d.command("update [RECIPE...]", "Install and pin the newest stable versions", func(cmd *cobra.Command, args []string) error {
+		tools, err := d.inUse()
+		if len(args) > 0 {
+			tools, err = d.tools(args)
+		}
+		if err != nil {
+			return err
+		}
+		if len(tools) == 0 && !d.asJSON {
+			say("nothing from the toolbox is in use here; to move an agent into it, run: paddock deps update AGENT")
+			return nil
+		}
+		return installing(cmd.Context(), d.opts, d.layer.Network.Allow, func(ctx context.Context, in toolbox.Installer) error {
+			updates, err := in.Plan(ctx, tools)
+			if err == nil && !dryRun {
+				err = d.change(func(s toolbox.Scope) ([]toolbox.Change, error) { return in.Apply(ctx, s, updates) })
+			}
+			if err != nil {
+				return err
+			}
+			return printUpdates(updates, d.asJSON)
+		})
+	})
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show what would change, and change nothing")
+	d.addScopeFlags(cmd)
+	d.addAllowFlag(cmd)
+	addJSONFlag(cmd, &d.asJSON)
+	return cmd
+}
+
+func newDepsRollback() *cobra.Command {
+	var d deps
+	cmd := d.command("rollback", "Undo the last change to the pins; this needs no network", func(cmd *cobra.Command, _ []string) error {
+		return d.change(func(s toolbox.Scope) ([]toolbox.Change, error) { return s.Rollback(cmd.Context()) })
+	})
+	cmd.Args = arguments(cobra.NoArgs)
+	d.addScopeFlags(cmd)
+	return cmd
+}
+
+func newDepsReset() *cobra.Command {
+	var d deps
+	cmd := d.command("reset [RECIPE...]", "Remove pins, so that the host's program or the recipe's version is used", func(cmd *cobra.Command, args []string) error {
+		tools, err := d.tools(args)
+		if err != nil {
+			return err
+		}
+		chosen := func(id recipe.ID) bool {
+			return len(args) == 0 || slices.ContainsFunc(tools, func(t toolbox.Tool) bool { return t.ID == id })
+		}
+		return d.change(func(s toolbox.Scope) ([]toolbox.Change, error) { return s.Reset(cmd.Context(), chosen) })
+	})
+	d.addScopeFlags(cmd)
+	return cmd
+}
+
+// change edits the pins that the flags choose, and says what came of it.
+func (d *deps) change(edit func(toolbox.Scope) ([]toolbox.Change, error)) error {
+	scope := d.scope()
+	changes, err := edit(scope)
+	if err != nil {
+		return err
+	}
+	text := "changed " + scope.File
+	if len(changes) == 0 {
+		text = "no pin changed"
+	}
+	for _, c := range changes {
+		text += "\n" + describeChange(c)
+	}
+	say(text)
+	return nil
+}

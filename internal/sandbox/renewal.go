@@ -1,0 +1,80 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"paddock/internal/agent"
+	"paddock/internal/channel"
+	"paddock/internal/gateway/rule"
+	"paddock/internal/recipe"
+	"paddock/internal/toolbox"
+)
+
+// runRenewal has an agent from the toolbox renew a login, and returns what it
+// made of the file. The sandbox holds a refresh token, so no project has a say
+// in it: the recipe and the version are the user's own, and it reaches only the
+// agent's hosts.
+func (o Options) runRenewal(ctx context.Context, a *agent.Agent, r agent.Renewal) (text string, err error) {
+	cfg, err := o.ownConfig(nil)
+	if err != nil {
+		return "", err
+	}
+	p, err := scratchProject(o.Project.User)
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(p.State)
+	own := cfg.Agents[a.Name]
+	cfg.Network.Allow, cfg.Network.Deny = slices.Concat(own.Hosts, own.Login.Hosts), append(cfg.Network.Deny, rule.Packages, rule.Docs)
+	bare := &agent.Agent{Recipe: recipe.Recipe{Env: own.Env, Needs: own.Needs}, Name: a.Name, User: p.User, Profile: a.Profile, Toolbox: toolbox.Open(p.User, "")}
+	s, err := Start(ctx, Options{Project: p, Config: cfg, Agent: bare, Notify: o.Notify})
+	if err != nil {
+		return "", err
+	}
+	defer func() { err = errors.Join(err, s.Close()) }()
+	defer context.AfterFunc(ctx, func() { s.session.Close() })()
+	return s.renew(r)
+}
+
+func (s *Sandbox) renew(r agent.Renewal) (text string, err error) {
+	const patience = 30 * time.Second
+	file := r.File[len("~/"):]
+	run := func(stdin io.Reader, args ...string) error {
+		process, err := s.Exec(channel.Exec{Args: args, Stdin: stdin})
+		if err == nil {
+			_, err = process.Wait() // the file tells how it went
+		}
+		return err
+	}
+	fetch := func() {
+		var now small
+		if s.Run(&now, "cat", "--", file) == nil && r.Renewed(string(now)) {
+			text = string(now)
+		}
+	}
+	if err := run(strings.NewReader(r.Text), "sh", "-c", `umask 077; mkdir -p "$(dirname "$0")" && cat > "$0"`, file); err != nil {
+		return "", err
+	}
+	// The program ends with its input, which so stays open until it has renewed.
+	open, input := io.Pipe()
+	exited, exit := context.WithTimeout(context.Background(), patience)
+	defer exit()
+	done := make(chan error, 1)
+	go func() {
+		done <- run(io.MultiReader(strings.NewReader(r.Input), open), r.Command...)
+		exit()
+	}()
+	for ; text == "" && exited.Err() == nil; fetch() {
+		time.Sleep(100 * time.Millisecond)
+	}
+	input.Close()
+	err = <-done
+	fetch()
+	return text, err
+}

@@ -1,0 +1,132 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"paddock/internal/backend"
+	"paddock/internal/channel"
+	"paddock/internal/config"
+	"paddock/internal/hint"
+	"paddock/internal/recipe"
+	"paddock/internal/toolbox"
+)
+
+// Toolbox returns the user's, with the project's pins.
+func (o Options) Toolbox() *toolbox.Toolbox { return toolbox.Open(o.Project.User, o.Project.Root) }
+
+// Tools returns the packages of the agent, and of the recipes that come with it.
+func (o Options) Tools() ([]toolbox.Tool, error) {
+	name, names := "", o.Config.With
+	if o.Agent != nil {
+		name, names = o.Agent.Name, slices.Concat([]string{o.Agent.Name}, names)
+	}
+	order, err := recipe.Order(o.Config.Agents, name, names...)
+	if err != nil {
+		return nil, err
+	}
+	if o.Agent != nil {
+		return o.Agent.Toolbox.Tools(o.Config.Agents, order...) // with the pins that chose its program
+	}
+	return o.Toolbox().Tools(o.Config.Agents, order...)
+}
+
+// addTools shows the packages that the toolbox has for this sandbox, first on PATH.
+func (s *Sandbox) addTools(context.Context) error {
+	tools, err := s.opts.Tools()
+	if err == nil {
+		err = toolbox.CheckInstalled(tools)
+	}
+	if err != nil {
+		return err
+	}
+	for _, t := range slices.Concat(tools, s.opts.staged) {
+		if t.From == toolbox.FromHost {
+			continue
+		}
+		if !s.backend.Isolates() {
+			return hint.Wrap(fmt.Errorf("backend none would run %s on the host, and paddock runs what it installed only in a sandbox", t),
+				"use --backend bwrap; or install it yourself, and remove any pin with: paddock deps reset %s", t.Recipe)
+		}
+		s.spec.Mounts = append(s.spec.Mounts, backend.Mount{Source: t.Path, Target: t.Inside(), Writable: s.opts.staged != nil, Own: true})
+		s.env["PATH"] = t.Inside() + "/bin:" + s.env["PATH"]
+	}
+	return nil
+}
+
+// Installer returns one for the project's toolbox. That serves every project,
+// so nothing of this one reaches its sandboxes: they have the user's own network
+// settings, and the rules in allow.
+func (o Options) Installer(allow []string) (toolbox.Installer, error) {
+	own, err := o.ownConfig(allow)
+	if err != nil {
+		return toolbox.Installer{}, err
+	}
+	start := func(ctx context.Context, state string, staged ...toolbox.Tool) (toolbox.Sandbox, error) {
+		s, err := Start(ctx, Options{Project: Project{User: o.Project.User, State: state}, Config: own, Notify: o.Notify, staged: staged})
+		if err != nil {
+			return nil, err
+		}
+		stop := context.AfterFunc(ctx, func() { s.session.Close() })
+		s.onClose(func() error {
+			stop()
+			return nil
+		})
+		return workshop{s}, nil
+	}
+	return toolbox.Installer{Toolbox: o.Toolbox(), Start: start}, nil
+}
+
+// ownConfig returns of the user's own configuration only what it takes to reach
+// their network.
+func (o Options) ownConfig(allow []string) (*config.Config, error) {
+	c, err := config.Load(config.Sources{User: o.Project.User, NoProject: true, Flags: config.Config{Network: config.Network{Allow: allow}}})
+	if err != nil {
+		return nil, err
+	}
+	return &config.Config{Network: config.Network{Allow: c.Network.Allow, Deny: c.Network.Deny}, CACerts: c.CACerts, Hosts: c.Hosts, Agents: c.Agents}, nil
+}
+
+// A workshop is a sandbox in which packages are looked up and installed.
+type workshop struct{ *Sandbox }
+
+// Output implements toolbox.Sandbox.
+func (w workshop) Output(args ...string) (string, error) {
+	stdout, stderr := tail{limit: 4 << 20}, tail{limit: 2 << 10}
+	process, err := w.Exec(channel.Exec{Args: args, Stdout: &stdout, Stderr: &stderr})
+	if err != nil {
+		return "", err
+	}
+	status, err := process.Wait()
+	if _, unstarted := errors.AsType[*channel.StartError](err); unstarted {
+		return "", errors.New(err.Error()) // it is no workload's
+	}
+	if err != nil {
+		return "", err
+	}
+	if status == 0 {
+		return string(stdout.data), nil
+	}
+	err = fmt.Errorf("%s exited with status %d\n%s", args[0], status, strings.TrimSpace(string(stderr.data)))
+	for _, refusal := range w.Refusals() {
+		if refusal.Fix != "" {
+			return "", hint.Wrap(err, "the gateway refused %s; if that is needed, give paddock deps: --allow %s", refusal.Destination(), refusal.Fix)
+		}
+	}
+	return "", err
+}
+
+// A tail keeps the end of what is written to it.
+type tail struct {
+	limit int
+	data  []byte
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.data = append(t.data, p...)
+	t.data = t.data[max(0, len(t.data)-t.limit):]
+	return len(p), nil
+}
