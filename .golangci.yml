@@ -63,6 +63,11 @@ linters:
             - paddock/internal/toolchain
             - paddock/internal/toolbox
           deny: *rest
+        keyboard:
+          list-mode: lax
+          files: ["**/internal/keyboard/*.go", "!$test"]
+          allow: [paddock/internal/host, paddock/internal/channel]
+          deny: *rest
         sandbox:
           list-mode: lax
           files: ["**/internal/**/*.go", "!$test"]

@@ -56,7 +56,7 @@ func run(binary string, only []string) (err error) {
 	for _, m := range []struct {
 		name    string
 		measure func() error
-	}{{"start", b.start}, {"large", b.largeRepository}, {"network", b.network}, {"memory", b.memory}} {
+	}{{"start", b.start}, {"exec", b.exec}, {"large", b.largeRepository}, {"network", b.network}, {"memory", b.memory}} {
 		if len(only) > 0 && !slices.Contains(only, m.name) {
 			continue
 		}

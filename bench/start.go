@@ -9,25 +9,42 @@ import (
 	"time"
 )
 
-func (b *bench) start() error {
-	timed := func(args ...string) func() (float64, error) {
-		return func() (float64, error) {
-			began := time.Now()
-			err := b.command(b.small, args...).Run()
-			return millisecondsSince(began), err
-		}
+var bareBwrap = strings.Fields("bwrap --ro-bind / / --dev /dev --proc /proc --unshare-all --die-with-parent true")
+
+func (b *bench) timed(args ...string) func() (float64, error) {
+	return func() (float64, error) {
+		began := time.Now()
+		err := b.command(b.small, args...).Run()
+		return millisecondsSince(began), err
 	}
-	ours := timed(b.paddock, "sh", "--", "true")
-	m, err := medians(200, ours, timed(strings.Fields("bwrap --ro-bind / / --dev /dev --proc /proc --unshare-all --die-with-parent true")...))
+}
+
+func (b *bench) start() error {
+	ours := b.timed(b.paddock, "sh", "--", "true")
+	m, err := medians(200, ours, b.timed(bareBwrap...))
 	if err != nil {
 		return err
 	}
 	b.row("paddock sh -- true", ms(m[0]), ms(m[1])+" bare bwrap", fmt.Sprintf("%.1f×", m[0]/m[1]), "at most 4×", m[0] <= 4*m[1])
-	if m, err = medians(15, ours, timed(b.srt, "true")); err != nil {
+	if m, err = medians(15, ours, b.timed(b.srt, "true")); err != nil {
 		return err
 	}
 	b.row("", ms(m[0]), ms(m[1])+" srt", fmt.Sprintf("%.0f× faster", m[1]/m[0]), "at least 15×", 15*m[0] <= m[1])
 	return nil
+}
+
+func (b *bench) exec() error {
+	if err := os.WriteFile(b.home+"/idle.toml", []byte(`agents.idle.command = ["true"]`), 0o600); err != nil {
+		return err
+	}
+	if err := b.command(b.small, b.paddock, "up", "idle", "--config", b.home+"/idle.toml").Run(); err != nil {
+		return err
+	}
+	m, err := medians(200, b.timed(b.paddock, "exec", "idle", "--", "true"), b.timed(bareBwrap...))
+	if err == nil {
+		b.row("paddock exec AGENT -- true", ms(m[0]), ms(m[1])+" bare bwrap", fmt.Sprintf("%.1f×", m[0]/m[1]), "at most 2.5×", m[0] <= 2.5*m[1])
+	}
+	return errors.Join(err, b.command(b.small, b.paddock, "down").Run())
 }
 
 // repository makes one with that many files, a hundred to a folder.

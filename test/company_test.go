@@ -57,6 +57,55 @@ func (w *world) withPrivateCA() *world {
 	return w
 }
 
+func TestACompanyDay(t *testing.T) {
+	w := newWorld(t).withRepo().withAgents().withSSHAgent().withPrivateCA()
+	sshPort, devPort := w.serveSSH(), w.freePort()
+	w.net.add("wiki.corp.test", text("the wiki"))
+	w.write("~/hosts", "127.0.0.1 localhost\r\n127.0.0.1 git.corp.test git # the forge\r\n127.0.0.1 other.test\r\n")
+	w.write("~/.ssh/config", "Include conf.d/*\n")
+	w.write("~/.ssh/conf.d/work", fmt.Sprintf("Host forge\n  HostName git.corp.test\n  Port %d\n  User git\n  IdentityFile ~/.ssh/work\n  IdentitiesOnly yes\n", sshPort))
+	w.write("~/.ssh/known_hosts", fmt.Sprintf("[git.corp.test]:%d %s", sshPort, w.read(w.root+"/host-key.pub")))
+	w.write("~/seed/first", "seeded\n")
+	w.onHost(`git init -q --bare ` + w.root + `/origin; git remote add origin forge:origin
+		git config --global gpg.format ssh; git config --global commit.gpgsign true; git config --global user.signingkey '~/.ssh/work'`)
+	w.write("paddock.toml", fmt.Sprintf(`
+		network.allow = ["git.corp.test:%d", "wiki.corp.test"]
+		ca_certs = { path = "~/certs", patterns = ["corp*"] }
+		hosts = { file = "~/hosts", patterns = ["*.corp.test"] }
+		agents.mine.command = ["true"]
+		hooks.startup = "python3 -m http.server --bind 127.0.0.1 8000 &"
+		[ssh]
+		[git]
+		[[ports]]
+		port = 8000
+		host_port = %d
+		[[stores]]
+		name = "notes"
+		at = "~/notes"
+		seed = "~/seed"`, sshPort, devPort))
+	w.paddock("trust").ok()
+	w.up("mine")
+
+	w.exec("mine", "echo work > README; git commit -qam work; git push -qu origin main").ok()
+	w.write("~/signers", "user@example.com "+w.read("~/.ssh/work.pub"))
+	w.wantOnHost("git -C "+w.root+"/origin -c gpg.ssh.allowedSignersFile=$HOME/signers log -1 --format='%s %G?' main", "work G")
+	w.exec("mine", "grep -rs 'PRIVATE KE[Y]' ~ /etc/ssh /run/paddock/ssh || ssh-add -D || ssh-add -l").ok().shows("ED25519").omits("PRIVATE")
+
+	w.exec("mine", "curl -fsS https://wiki.corp.test").ok().prints("the wiki")
+	if asked := strings.Join(w.net.requests(), "\n"); !strings.Contains(asked, "CONNECT wiki.corp.test:443") {
+		t.Errorf("the proxy was asked for:\n%s", asked)
+	}
+	w.exec("mine", "getent hosts other.test").fails().says("refused", "other.test")
+
+	fetch := fmt.Sprintf("curl -fs http://127.0.0.1:%d/README || true", devPort)
+	w.eventually("the dev server", func() bool { return w.onHost(fetch) == "work" })
+
+	w.exec("mine", "echo learnt >> ~/notes/first").ok()
+	w.paddock("down").ok()
+	w.wantOnHost(fetch+"; git config branch.main.remote; cat ~/seed/first", "origin\nseeded")
+	w.exec("mine", "cat ~/notes/first").ok().prints("seeded\nlearnt")
+}
+
 func TestAPrivateAuthorityReachesEveryTool(t *testing.T) {
 	w := newWorld(t).withAgents().withPrivateCA()
 	w.net.add("site.test", text("served"))

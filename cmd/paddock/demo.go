@@ -113,7 +113,7 @@ func demo(ctx context.Context) error {
 	if err := printLog(entries); err != nil {
 		return err
 	}
-	return judgeDemo(opts, screen.String(), key, model.Requests(), box.Refusals())
+	return judgeDemo(opts, screen.String(), key, model.Requests(), box.Refusals(time.Time{}))
 }
 
 // stageDemo makes a user of its own, so that nothing of the real one's is read

@@ -18,6 +18,7 @@ type settings struct {
 	dir, file                 string
 	layer                     config.Config
 	mounts, env, hosts, ports []string
+	verbose                   bool
 	noProject                 bool // for a command that is about the user alone
 }
 
@@ -44,6 +45,7 @@ func (s *settings) addProfileFlags(cmd *cobra.Command) {
 func (s *settings) addSandboxFlags(cmd *cobra.Command) {
 	s.addProjectFlags(cmd)
 	s.addProfileFlags(cmd)
+	s.addLogFlags(cmd)
 	f := cmd.Flags()
 	f.StringVar(&s.layer.Sandbox.Backend, "backend", "", "`NAME` of the backend: auto, bwrap, or none (no isolation)")
 	f.StringVar(&s.layer.Sandbox.Workspace, "workspace-mode", "", "`MODE` of the workspace: live, isolated or read-only")
@@ -96,14 +98,13 @@ func (s *settings) load() (sandbox.Options, error) {
 	if err != nil {
 		return sandbox.Options{}, usageError{err}
 	}
-	return sandbox.Options{Project: p.With(cfg), Config: cfg, Notify: say, Output: os.Stderr}, nil
+	return sandbox.Options{Project: p.With(cfg), Config: cfg, Sources: sources, Notify: say, Output: os.Stderr}, nil
 }
 
 // sources returns the project, and where its configuration comes from.
-func (s *settings) sources() (sandbox.Project, config.Sources, error) {
-	p, err := s.project()
-	if err != nil {
-		return p, config.Sources{}, err
+func (s *settings) sources() (p sandbox.Project, sources config.Sources, err error) {
+	if p, err = s.project(); err != nil {
+		return p, sources, err
 	}
 	layer := s.layer
 	var errs []error
@@ -119,16 +120,18 @@ func (s *settings) sources() (sandbox.Project, config.Sources, error) {
 	for _, arg := range s.ports {
 		errs = append(errs, layer.AddPort(arg))
 	}
-	if err := errors.Join(errs...); err != nil {
-		return p, config.Sources{}, usageError{err}
-	}
 	if layer.ProfileDir != "" && layer.Profile != "" {
-		return p, config.Sources{}, usageError{hint.Wrap(errors.New("--profile and --profile-dir each choose a profile"), "give one of them")}
+		errs = append(errs, hint.Wrap(errors.New("--profile and --profile-dir each choose a profile"), "give one of them"))
 	}
-	if layer.ProfileDir != "" {
-		layer.ProfileDir = config.Abs(p.Dir, p.User.Expand(layer.ProfileDir))
+	if err := errors.Join(errs...); err != nil {
+		return p, sources, usageError{err}
 	}
-	sources := p.Sources(s.file, layer)
+	for _, path := range []*string{&layer.ProfileDir, &layer.Log.File, &layer.Log.StdioFile} {
+		if *path != "" {
+			*path = config.Abs(p.Dir, p.User.Expand(*path))
+		}
+	}
+	sources = p.Sources(s.file, layer)
 	sources.NoProject = s.noProject
 	return p, sources, nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -9,6 +10,9 @@ import (
 	"time"
 
 	"paddock/internal/channel"
+	"paddock/internal/host"
+	"paddock/internal/keyboard"
+	"paddock/internal/owner"
 	"paddock/internal/sandbox"
 )
 
@@ -16,11 +20,8 @@ import (
 // has closed.
 const hangUpGrace = 2 * time.Second
 
-// runForeground starts a sandbox, runs a command in it as though that were this
-// process, and ends the sandbox. With no args it runs a shell. If the command
-// succeeds and then is not nil, then has the sandbox before it ends.
-func runForeground(ctx context.Context, opts sandbox.Options, args []string, then func(*sandbox.Sandbox) error) error {
-	// Caught from the start, so that an early Ctrl-C still cleans up.
+// catchSignals returns those that are the workload's from now on.
+func catchSignals() <-chan os.Signal {
 	signals := make(chan os.Signal, 16)
 	for _, sig := range []os.Signal{
 		syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2,
@@ -32,28 +33,42 @@ func runForeground(ctx context.Context, opts sandbox.Options, args []string, the
 	}
 	// A closed output is the workload's to meet, and must not kill paddock.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return signals
+}
 
-	starting, started := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
-	box, err := sandbox.Start(starting, opts)
-	started()
+// runForeground starts a sandbox, runs a command in it as though that were this
+// process, and ends the sandbox. With no args it runs a shell. If the command
+// succeeds and then is not nil, then has the sandbox before it ends.
+func (s *settings) runForeground(ctx context.Context, opts sandbox.Options, args []string, then func(*sandbox.Sandbox) error) (err error) {
+	if opts.Log, err = openLog(opts, s.verbose); err != nil {
+		return err
+	}
+	log, err := openStdioLog(opts.Project.User, opts.Config.Log.StdioFile)
 	if err != nil {
 		return err
 	}
-	if len(args) == 0 {
-		args = box.Shell()
+	defer log.Close()
+	owner.Notices(opts.Project, say)
+	signals := catchSignals() // from the start, so that an early Ctrl-C still cleans up
+	starting, started := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
+	box, err := sandbox.Start(starting, opts)
+	if started(); err != nil {
+		return err
 	}
-	status, err := attach(box, args, signals)
+	status, err := attach(workload{box, opts.Project.User, args, false, log}, signals)
 	if then != nil && status == 0 && err == nil {
 		err = then(box)
 	}
 	closeErr := box.Close()
-	summarise(box.Refusals(), opts.Project)
+	summarise(box.Refusals(time.Time{}), opts.Project)
+	return outcome(status, cmp.Or(closeErr, err))
+}
+
+// outcome turns how a workload ended into how paddock does.
+func outcome(status int, err error) error {
 	if failed, ok := errors.AsType[*channel.StartError](err); ok {
 		say(failed.Error())
 		err = nil
-	}
-	if closeErr != nil {
-		return closeErr
 	}
 	if err != nil || status == 0 {
 		return err
@@ -61,22 +76,34 @@ func runForeground(ctx context.Context, opts sandbox.Options, args []string, the
 	return exitStatus(status)
 }
 
-// attach runs args with this process's streams and signals.
-func attach(box *sandbox.Sandbox, args []string, signals <-chan os.Signal) (int, error) {
+// A workload is a command, and the sandbox to run it in.
+type workload struct {
+	box interface {
+		Exec(channel.Exec) (*channel.Process, error)
+	}
+	user       *host.User
+	args       []string
+	noTerminal bool
+	log        *stdioLog
+}
+
+// attach runs a workload with this process's streams and signals.
+func attach(w workload, signals <-chan os.Signal) (int, error) {
 	stopped := make(chan struct{}, 1)
-	exec := channel.Exec{Args: args, OnStop: func() {
+	exec := channel.Exec{Args: w.args, OnStop: func() {
 		select {
 		case stopped <- struct{}{}:
 		default:
 		}
 	}}
-	term := connectStdio(&exec)
+	term := connectStdio(&exec, w.noTerminal, keyboard.Images{User: w.user, Exec: w.box.Exec})
+	w.log.tap(&exec)
 	if term.hasScreen() {
 		defer holdMessages()()
 	}
 	term.enterRaw()
 	defer term.leaveRaw()
-	process, err := box.Exec(exec)
+	process, err := w.box.Exec(exec)
 	if err != nil {
 		return 0, err
 	}

@@ -40,7 +40,7 @@ func newLogin() *cobra.Command {
 				err = typeKey(a, strings.TrimPrefix(variable, usual))
 			} else if err = cmp.Or(offerInstall(cmd.Context(), opts), a.CheckInstalled()); err == nil {
 				err = sandbox.Login(opts, func(opts sandbox.Options, done func(*sandbox.Sandbox) error) error {
-					return runForeground(cmd.Context(), opts, a.Login.Command, done)
+					return s.runForeground(cmd.Context(), opts, a.Login.Command, done)
 				})
 			}
 			if _, failed := errors.AsType[exitStatus](err); failed {

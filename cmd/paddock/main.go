@@ -25,6 +25,7 @@ const wrapsWorkload = "wraps-workload"
 func main() {
 	sandbox.PlayRole()
 	playDemoAgent()
+	playOwner()
 	cobra.EnableCommandSorting = false
 	cmd, err := newRoot().ExecuteC()
 	os.Exit(report(cmd, err))
@@ -32,7 +33,8 @@ func main() {
 
 func newRoot() *cobra.Command {
 	root := group("paddock", "Run coding agents in a sandbox, with their keys and the network held outside",
-		newRun(), newSh(), newNet(),
+		newRun(), newSh(), newUp(), newExec(), newPs(), newDown(),
+		newNet(),
 		newInit(), newConfig(), newAgents(), newDeps(), newLogin(), newProfile(), newTrust(), newDoctor(), newDemo(),
 		newCompletion(), newVersion(),
 	)

@@ -42,7 +42,7 @@ func newRun() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return runForeground(cmd.Context(), opts, line, nil)
+			return s.runForeground(cmd.Context(), opts, line, nil)
 		},
 	}
 	s.addSandboxFlags(cmd)

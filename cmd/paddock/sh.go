@@ -17,7 +17,7 @@ func newSh() *cobra.Command {
 			if err := offerInstall(cmd.Context(), opts); err != nil {
 				return err
 			}
-			return runForeground(cmd.Context(), opts, args, nil)
+			return s.runForeground(cmd.Context(), opts, args, nil)
 		},
 	}
 	cmd.Flags().SetInterspersed(false)

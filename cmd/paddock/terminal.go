@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"paddock/internal/channel"
+	"paddock/internal/keyboard"
 )
 
 // A terminal is the user's. The workload gets a private one, and only bytes
@@ -24,22 +25,23 @@ type terminal struct {
 // connectStdio gives e this process's streams, each as the kind that it is.
 // With the output piped there is no PTY, as the terminal's modes then belong to
 // whatever reads the pipe.
-func connectStdio(e *channel.Exec) *terminal {
-	t := &terminal{}
+func connectStdio(e *channel.Exec, noTerminal bool, images keyboard.Images) *terminal {
+	t, keys := &terminal{}, &keyboard.Filter{}
 	e.Stdin, e.Stdout = os.Stdin, os.Stdout
 	if !sameFile(os.Stdout, os.Stderr) {
 		e.Stderr = os.Stderr
 	}
 	if isTerminal(os.Stdin) {
-		e.Stdin = keyboard{}
+		keys.From, e.Stdin = patientStdin{}, keys
 		// In the background, a read then fails instead of stopping paddock.
 		signal.Ignore(syscall.SIGTTIN)
 	}
-	if isTerminal(os.Stdout) {
+	if isTerminal(os.Stdout) && !noTerminal {
 		t.screen, t.keys = os.Stdout, isTerminal(os.Stdin)
 		e.Terminal, e.Stdout = &channel.Terminal{Screen: os.Stdout, Size: t.size()}, nil
 		if t.keys {
 			e.Terminal.Keys, e.Stdin = e.Stdin, nil
+			keys.Pasted, keys.Clipboard = images.Pasted, images.Clipboard
 		}
 	}
 	return t
@@ -83,10 +85,10 @@ func inBackground() bool {
 	return err == nil && foreground != syscall.Getpgrp()
 }
 
-// keyboard reads standard input, and waits while paddock is a background job.
-type keyboard struct{}
+// patientStdin reads standard input, and waits while paddock is a background job.
+type patientStdin struct{}
 
-func (keyboard) Read(p []byte) (int, error) {
+func (patientStdin) Read(p []byte) (int, error) {
 	for {
 		n, err := os.Stdin.Read(p)
 		if !errors.Is(err, syscall.EIO) || !inBackground() {

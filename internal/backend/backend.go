@@ -15,6 +15,9 @@ import (
 
 // A Backend starts guests.
 type Backend interface {
+	// Name returns the one that the config knows it by.
+	Name() string
+
 	// Isolates reports whether a sandbox has files and a network of its own.
 	// If not, it sees the host's, and Start refuses a Spec that depends on
 	// the difference.

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -83,6 +84,16 @@ func (s Sources) merged(layers []layer) *Config {
 func Digest(s Sources) (string, error) {
 	layers, _, err := s.layers()
 	return digest(layers), err
+}
+
+// FlagsDigest stands for the flags that shape a sandbox, or is "" if there are none.
+func (s Sources) FlagsDigest() string {
+	flags := s.Flags
+	if flags.Agent, flags.Log = "", (Log{}); s.File == "" && reflect.ValueOf(flags).IsZero() {
+		return ""
+	}
+	data, _ := json.Marshal([]any{s.File, flags}) // it holds only what flags can
+	return fmt.Sprintf("%x", sha256.Sum256(data))
 }
 
 func digest(layers []layer) string {

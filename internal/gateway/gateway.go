@@ -111,7 +111,7 @@ func (g *Gateway) ServeDirect(conn net.Conn, host string, port uint16) {
 	}
 }
 
-// Refusals returns the first refusal of each kind, up to a limit.
+// Refusals returns the first refusal of each recent kind, with the time of the last.
 func (g *Gateway) Refusals() []Entry {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -136,8 +136,11 @@ func (g *Gateway) refuse(e Entry, to destination, r *Refusal) error {
 	_ = g.opts.Log.write(e) // refused either way
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if len(g.refusals) < maxRefusals && !slices.ContainsFunc(g.refusals, e.sameRefusal) {
-		g.refusals = append(g.refusals, e)
+	e.Time = time.Now()
+	if i := slices.IndexFunc(g.refusals, e.sameRefusal); i >= 0 {
+		g.refusals[i].Time = e.Time
+	} else {
+		g.refusals = append(g.refusals[max(0, len(g.refusals)+1-maxRefusals):], e)
 	}
 	return r
 }

@@ -46,6 +46,8 @@ func (g *guest) run(control *channel.Stream, cmd channel.Command, io *stdio) (ch
 		for {
 			var ctl channel.Control
 			if control.Receive(&ctl) != nil {
+				// Whoever started it has gone. Once it has exited, this does nothing.
+				g.reaper.hangUp(c)
 				return
 			}
 			if ctl.Resize != nil {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -82,6 +83,18 @@ func (r *reaper) signal(c *child, sig unix.Signal) {
 	defer r.mu.Unlock()
 	if r.children[c.pid] == c {
 		_ = unix.Kill(-c.pid, sig)
+	}
+}
+
+// hangUp ends c's group, unless c is gone. The group has a moment to save its state.
+func (r *reaper) hangUp(c *child) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.children[c.pid] == c {
+		_ = unix.Kill(-c.pid, unix.SIGHUP)
+		_ = unix.Kill(-c.pid, unix.SIGCONT)
+		// Too soon for its id to have come round again.
+		time.AfterFunc(2*time.Second, func() { _ = unix.Kill(-c.pid, unix.SIGKILL) })
 	}
 }
 

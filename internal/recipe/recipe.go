@@ -1,4 +1,4 @@
-// Package recipe describes agents as data. docs/agents.md explains each key.
+// Package recipe describes agents as data. docs/recipes.md explains each key.
 //
 // A path starts with ~/, and means a file in the user's home, in a profile, or
 // in the home inside. A source is $VARIABLE, a path with #field.field, $ and such

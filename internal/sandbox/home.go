@@ -20,6 +20,16 @@ var passedOn = []string{
 	"LANG", "LANGUAGE", "LC_ALL", "LC_COLLATE", "LC_CTYPE", "LC_MESSAGES", "LC_NUMERIC", "LC_TIME",
 }
 
+// TerminalEnv returns the user's variables that describe their terminal and language.
+func TerminalEnv(u *host.User) (pairs []string) {
+	for _, name := range passedOn {
+		if value := u.Getenv(name); value != "" {
+			pairs = append(pairs, name+"="+value)
+		}
+	}
+	return pairs
+}
+
 // addHome gives the workload a name, and the home that the project has under
 // this profile.
 func (s *Sandbox) addHome(context.Context) error {
@@ -120,6 +130,3 @@ func shell(u *host.User) string {
 	}
 	return "/bin/sh"
 }
-
-// Shell returns the command that starts an interactive shell.
-func (s *Sandbox) Shell() []string { return []string{s.env["SHELL"]} }

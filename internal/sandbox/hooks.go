@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -106,13 +105,5 @@ func (s *Sandbox) runStartup(h hook) error {
 
 // show runs a command whose output is for the user.
 func (s *Sandbox) show(args []string) error {
-	process, err := s.Exec(channel.Exec{Args: args, Stdout: cmp.Or(s.opts.Output, io.Discard)})
-	if err != nil {
-		return err
-	}
-	status, err := process.Wait()
-	if err == nil && status != 0 {
-		err = fmt.Errorf("status %d", status)
-	}
-	return err
+	return s.run(channel.Exec{Args: args, Stdout: s.opts.Output}, "it")
 }

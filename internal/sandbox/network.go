@@ -9,6 +9,7 @@ import (
 	"net"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"paddock/internal/channel"
 	"paddock/internal/gateway"
@@ -134,5 +135,7 @@ func (s *Sandbox) connectNetwork(ctx context.Context) error {
 	return nil
 }
 
-// Refusals returns what the gateway has refused, each kind once.
-func (s *Sandbox) Refusals() []gateway.Entry { return s.gateway.Refusals() }
+// Refusals returns what the gateway has refused since a time, each kind once.
+func (s *Sandbox) Refusals(since time.Time) []gateway.Entry {
+	return slices.DeleteFunc(s.gateway.Refusals(), func(e gateway.Entry) bool { return e.Time.Before(since) })
+}

@@ -8,10 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
+	"log/slog"
+	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"paddock/internal/agent"
 	"paddock/internal/backend"
@@ -31,11 +34,16 @@ type Options struct {
 	Config  *config.Config
 	Agent   *agent.Agent // whose keys and set-up it gets; may be nil
 
+	Sources  config.Sources // of Config
+	Detached bool           // whether it outlives the command that asked for it
+
 	// Notify tells the user something. The text may hold names that the
 	// workload chose. It is called from any goroutine.
 	Notify func(message string)
 	// Output gets what hooks print. It may be nil.
 	Output io.Writer
+	// Log gets the notices too, and how long each step takes. It may be nil.
+	Log *slog.Logger
 
 	staged []toolbox.Tool // that it installs
 }
@@ -77,6 +85,7 @@ type Sandbox struct {
 	keys      keyring
 	gateway   *gateway.Gateway
 
+	record     Record
 	guest      backend.Guest
 	session    *channel.Session
 	gatewayURL string // inside
@@ -90,11 +99,20 @@ type Sandbox struct {
 // Start returns a sandbox in which nothing runs yet. A failed Start leaves
 // nothing behind.
 func Start(ctx context.Context, opts Options) (_ *Sandbox, err error) {
-	opts.Project = opts.Project.With(opts.Config)
+	opts.Project, opts.Log = opts.Project.With(opts.Config), cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
+	notify, began := opts.Notify, time.Now()
+	opts.Notify = func(message string) {
+		opts.Log.Warn(message)
+		notify(message)
+	}
 	s := &Sandbox{opts: opts, env: map[string]string{}, exposed: map[string]bool{}, scratch: opts.Project.State}
 	defer func() {
 		if err != nil {
+			opts.Log.Error("the sandbox did not start", "error", err)
 			s.Close()
+		} else {
+			opts.Log.Debug("ready", "took", time.Since(began))
+			opts.Log.Info("the sandbox started", "id", s.record.ID, "project", opts.Project.Root, "agent", s.agentName())
 		}
 	}()
 	s.chooseBackend()
@@ -114,8 +132,13 @@ func Start(ctx context.Context, opts Options) (_ *Sandbox, err error) {
 
 func (s *Sandbox) steps(ctx context.Context, steps ...func(context.Context) error) error {
 	for _, step := range steps {
+		began := time.Now()
 		if err := step(ctx); err != nil {
 			return err
+		}
+		if took := time.Since(began); took > 100*time.Microsecond && s.opts.Log.Enabled(ctx, slog.LevelDebug) {
+			name := runtime.FuncForPC(reflect.ValueOf(step).Pointer()).Name()
+			s.opts.Log.Debug("starting", "step", strings.TrimSuffix(name[strings.LastIndex(name, ".")+1:], "-fm"), "took", took.Round(10*time.Microsecond))
 		}
 	}
 	return nil
@@ -133,7 +156,7 @@ func (s *Sandbox) startGuest(ctx context.Context) (err error) {
 	s.guest, err = s.backend.Start(ctx, func() (backend.Spec, error) {
 		err := s.steps(ctx,
 			s.addMounts, s.addToolchains, s.addWorkspace, s.addHome, s.addTools, s.addStores, s.placeMounts,
-			s.addGateway, s.addAuthorities, s.addSSH, s.addGit, s.addHooks, s.addLimits, s.addLinks, s.linkSetup,
+			s.addGateway, s.addAuthorities, s.addSSH, s.addGit, s.addHooks, s.addLimits, s.addLinks, s.linkSetup, s.register,
 		)
 		return s.spec, err
 	})
@@ -170,35 +193,8 @@ func (s *Sandbox) abort(reason error) {
 	s.session.Close()
 }
 
-// Exec starts a process, in the project's folder and the sandbox's environment.
-func (s *Sandbox) Exec(e channel.Exec) (*channel.Process, error) {
-	env := s.env
-	var pairs []string
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		pairs = append(pairs, name+"="+env[name])
-	}
-	e.Env, e.Dir, e.Args = pairs, s.dir, slices.Clone(e.Args)
-	for i, arg := range e.Args {
-		if rest, ok := strings.CutPrefix(arg, "{recipe}/"); ok && s.agent != nil {
-			e.Args[i] = s.provided("recipes/" + s.agent.Name + "/" + rest)
-		}
-	}
-	return s.session.Start(e)
-}
-
-// Run runs a command that needs no input and must succeed. Its standard error
-// is dropped.
-func (s *Sandbox) Run(stdout io.Writer, args ...string) error {
-	process, err := s.Exec(channel.Exec{Args: args, Stdout: stdout, Stderr: io.Discard})
-	if err != nil {
-		return err
-	}
-	status, err := process.Wait()
-	if err == nil && status != 0 {
-		err = fmt.Errorf("%s exited with status %d", args[0], status)
-	}
-	return err
-}
+// Done is closed once the sandbox has ended, by itself or by Close.
+func (s *Sandbox) Done() <-chan struct{} { return s.session.Done() }
 
 // Close ends everything inside, and runs the checks that follow. If paddock
 // had to stop the sandbox earlier, the error says why.
@@ -213,5 +209,6 @@ func (s *Sandbox) Close() error {
 	if s.aborted != nil {
 		errs = append(errs, fmt.Errorf("stopped the sandbox: %w", s.aborted))
 	}
+	s.opts.Log.Info("the sandbox ended", "id", s.record.ID, "error", errors.Join(errs...))
 	return errors.Join(errs...)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"paddock/internal/backend"
 	"paddock/internal/channel"
@@ -111,7 +112,7 @@ func (w workshop) Output(args ...string) (string, error) {
 		return string(stdout.data), nil
 	}
 	err = fmt.Errorf("%s exited with status %d\n%s", args[0], status, strings.TrimSpace(string(stderr.data)))
-	for _, refusal := range w.Refusals() {
+	for _, refusal := range w.Refusals(time.Time{}) {
 		if refusal.Fix != "" {
 			return "", hint.Wrap(err, "the gateway refused %s; if that is needed, give paddock deps: --allow %s", refusal.Destination(), refusal.Fix)
 		}

@@ -75,3 +75,13 @@ func Stamp(path string) string {
 	}
 	return fmt.Sprint(st.Ino, st.Size, st.Ctim.Nano())
 }
+
+// Held reports whether a process holds the lock at path. It makes nothing.
+func Held(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return syscall.Flock(int(f.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) != nil
+}

@@ -26,3 +26,6 @@ type Backend struct {
 
 // Isolates implements backend.Backend.
 func (Backend) Isolates() bool { return true }
+
+// Name implements backend.Backend.
+func (Backend) Name() string { return "bwrap" }

@@ -18,6 +18,9 @@ import (
 // Backend is the backend "none".
 type Backend struct{}
 
+// Name implements backend.Backend.
+func (Backend) Name() string { return "none" }
+
 // Isolates implements backend.Backend.
 func (Backend) Isolates() bool { return false }
 

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"paddock/internal/sandbox"
+)
+
+type running struct {
+	ID        string    `json:"id"`
+	Project   string    `json:"project"`
+	Agent     string    `json:"agent"`
+	Profile   string    `json:"profile"`
+	Backend   string    `json:"backend"`
+	Workspace string    `json:"workspace"`
+	Detached  bool      `json:"detached"`
+	Started   time.Time `json:"started"`
+	PID       int       `json:"pid"`
+	Stale     bool      `json:"stale"`
+}
+
+func newPs() *cobra.Command {
+	var s settings
+	var all, asJSON bool
+	cmd := &cobra.Command{
+		Use:   "ps",
+		Short: "List the project's running sandboxes",
+		Args:  arguments(cobra.NoArgs),
+		RunE: func(*cobra.Command, []string) error {
+			p, err := s.project()
+			if err != nil {
+				return err
+			}
+			records, err := sandbox.List(p.User)
+			if err != nil {
+				return err
+			}
+			list := []running{}
+			for _, r := range records {
+				if all || r.Project == p.Root {
+					list = append(list, running{r.ID, r.Project, r.Agent, r.Profile, r.Backend, r.Workspace, r.Detached, r.Started, r.PID, r.Stale(p.User)})
+				}
+			}
+			if asJSON {
+				return printJSON(list)
+			}
+			if elsewhere := len(records) - len(list); elsewhere > 0 {
+				defer say(fmt.Sprintf("%d more in other projects: paddock ps --all", elsewhere))
+			}
+			return printRunning(list)
+		},
+	}
+	s.addDirFlag(cmd)
+	addJSONFlag(cmd, &asJSON)
+	cmd.Flags().BoolVarP(&all, "all", "a", false, "in every project")
+	return cmd
+}
+
+func printRunning(list []running) error {
+	rows := [][]string{{"AGENT", "KIND", "FOR", "BACKEND", "WORKSPACE", "CONFIG", "PROJECT"}}
+	for _, r := range list {
+		rows = append(rows, []string{
+			cmp.Or(r.Agent, "(shell)"), map[bool]string{true: "up", false: "foreground"}[r.Detached], time.Since(r.Started).Round(time.Second).String(),
+			r.Backend, r.Workspace, map[bool]string{true: "out of date", false: "current"}[r.Stale], r.Project,
+		})
+	}
+	return printTable(rows)
+}

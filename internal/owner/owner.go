@@ -1,0 +1,198 @@
+// Package owner keeps a sandbox running after the command that started it, and
+// lets later commands use it.
+//
+// The owner is a process in a session of its own. It listens on a unix socket in
+// the sandbox's folder, and speaks the channel there as a guest would.
+package owner
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"time"
+
+	"paddock/internal/agent"
+	"paddock/internal/channel"
+	"paddock/internal/config"
+	"paddock/internal/gateway"
+	"paddock/internal/hint"
+	"paddock/internal/host"
+	"paddock/internal/sandbox"
+)
+
+// Role is the hidden first argument under which paddock is an owner.
+const Role = "__owner"
+
+// The owner's services, besides channel.ServiceExec. down must never change.
+const (
+	serviceDown     = "down"     // Call
+	serviceRefusals = "refusals" // Call: a time → what was refused since
+)
+
+// A request says which sandbox to start. It comes on standard input, as flags
+// may hold values that no argument list should.
+type request struct {
+	Dir, File, Agent string
+	Flags            config.Config
+	Verbose          bool
+}
+
+// A report goes to the command that waits for the start. The last has Done.
+type report struct {
+	Notice      string
+	Output      []byte
+	Done        bool
+	Error, Hint string
+}
+
+// A reporter speaks to that command while it is there, and then leaves its
+// notices for the next.
+type reporter struct {
+	project sandbox.Project
+	agent   string
+
+	mu  sync.Mutex   // guards out
+	out *gob.Encoder // nil once the start is over
+}
+
+func (r *reporter) send(message report) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	sent := r.out != nil && r.out.Encode(message) == nil
+	if message.Done {
+		r.out = nil
+	}
+	return sent
+}
+
+func (r *reporter) Write(p []byte) (int, error) {
+	r.send(report{Output: p})
+	return len(p), nil
+}
+
+func (r *reporter) notify(message string) {
+	if !r.send(report{Notice: message}) {
+		leaveNotice(r.project, r.agent+": "+message)
+	}
+}
+
+// A Logging function opens the log that a configuration asks for.
+type Logging func(opts sandbox.Options, verbose bool) (*slog.Logger, error)
+
+// Main is an owner: it starts the sandbox that in asks for, reports on out, and
+// serves until it is told to stop or ctx ends.
+func Main(ctx context.Context, in io.Reader, out io.Writer, logging Logging) {
+	r := &reporter{out: gob.NewEncoder(out)}
+	box, l, err := start(ctx, in, r, logging)
+	if err != nil {
+		r.send(report{Done: true, Error: err.Error(), Hint: hint.Of(err)})
+		return
+	}
+	r.send(report{Done: true})
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go serve(l, box, stop)
+	select {
+	case <-ctx.Done():
+	case <-box.Done():
+		r.notify("the sandbox ended by itself")
+	}
+	l.Close()
+	if err := box.Close(); err != nil {
+		r.notify(err.Error())
+	}
+}
+
+func start(ctx context.Context, in io.Reader, r *reporter, logging Logging) (*sandbox.Sandbox, net.Listener, error) {
+	var req request
+	if err := gob.NewDecoder(in).Decode(&req); err != nil {
+		return nil, nil, fmt.Errorf("only paddock itself can start an owner: %w", err)
+	}
+	// The start ends with the command that waits for it.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		_, _ = io.Copy(io.Discard, in)
+		cancel()
+	}()
+	u, err := host.Current()
+	if err != nil {
+		return nil, nil, err
+	}
+	if r.project, err = sandbox.FindProject(u, req.Dir); err != nil {
+		return nil, nil, err
+	}
+	r.agent = req.Agent
+	opts := sandbox.Options{Sources: r.project.Sources(req.File, req.Flags), Detached: true, Notify: r.notify, Output: r}
+	if opts.Config, err = config.Load(opts.Sources); err != nil {
+		return nil, nil, err
+	}
+	opts.Project = r.project.With(opts.Config)
+	if opts.Agent, err = agent.Choose(opts.Agents(), req.Agent); err != nil {
+		return nil, nil, err
+	}
+	if opts.Log, err = logging(opts, req.Verbose); err != nil {
+		return nil, nil, err
+	}
+	box, err := sandbox.Start(ctx, opts)
+	if err != nil {
+		return nil, nil, err
+	}
+	var l *net.UnixListener
+	if err := atSocket(u, box.Record(), func(addr *net.UnixAddr) (err error) {
+		l, err = net.ListenUnix("unix", addr)
+		return err
+	}); err != nil {
+		return nil, nil, errors.Join(err, box.Close())
+	}
+	l.SetUnlinkOnClose(false) // its name was good for a moment only
+	return box, l, nil
+}
+
+// atSocket calls use with the address of an owner. On Linux that leads through a
+// descriptor, as the folder's own path may be too long for one.
+func atSocket(u *host.User, r sandbox.Record, use func(*net.UnixAddr) error) error {
+	dir := r.Folder(u)
+	if runtime.GOOS == "linux" {
+		f, err := os.Open(dir)
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		dir = fmt.Sprint("/proc/self/fd/", f.Fd())
+	}
+	return use(&net.UnixAddr{Net: "unix", Name: filepath.Join(dir, "socket")})
+}
+
+func serve(l net.Listener, box *sandbox.Sandbox, stop func()) {
+	for {
+		conn, err := l.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil { // out of descriptors, for now
+			time.Sleep(100 * time.Millisecond)
+			continue
+		}
+		session, err := channel.Guest(channel.Link{Stream: conn})
+		if err != nil {
+			conn.Close()
+			continue
+		}
+		box.Relay(session)
+		session.Handle(serviceRefusals, channel.Answer(func(since time.Time) ([]gateway.Entry, error) { return box.Refusals(since), nil }))
+		session.Handle(serviceDown, channel.Answer(func(struct{}) (struct{}, error) {
+			stop()
+			return struct{}{}, nil
+		}))
+		go session.Serve()
+	}
+}

@@ -1,0 +1,70 @@
+package sandbox
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"paddock/internal/channel"
+)
+
+// Exec starts a process, in the project's folder and the sandbox's environment.
+// With no Args it is the user's shell.
+func (s *Sandbox) Exec(e channel.Exec) (*channel.Process, error) {
+	e.Args, e.Env, e.Dir = s.command(e.Args), s.environ(nil, s.dir), s.dir
+	return s.session.Start(e)
+}
+
+// Relay lets the peer of a session start processes, with its own folder and its
+// terminal's variables.
+func (s *Sandbox) Relay(client *channel.Session) {
+	client.Relay(s.session, func(cmd *channel.Command) {
+		cmd.Args = channel.Convert[channel.Raw](s.command(channel.Convert[string](cmd.Args)))
+		cmd.Env = channel.Convert[channel.Raw](s.environ(channel.Convert[string](cmd.Env), string(cmd.Dir)))
+	})
+}
+
+func (s *Sandbox) command(args []string) []string {
+	if len(args) == 0 {
+		return []string{s.env["SHELL"]}
+	}
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if rest, ok := strings.CutPrefix(arg, "{recipe}/"); ok && s.agent != nil {
+			args[i] = s.provided("recipes/" + s.agent.Name + "/" + rest)
+		}
+	}
+	return args
+}
+
+func (s *Sandbox) environ(more []string, dir string) (pairs []string) {
+	env := maps.Clone(s.env)
+	for _, pair := range append(more, "PWD="+dir) {
+		name, value, _ := strings.Cut(pair, "=")
+		env[name] = value
+	}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		pairs = append(pairs, name+"="+env[name])
+	}
+	return pairs
+}
+
+// Run runs a command that needs no input and must succeed. Its standard error
+// is dropped.
+func (s *Sandbox) Run(stdout io.Writer, args ...string) error {
+	return s.run(channel.Exec{Args: args, Stdout: stdout, Stderr: io.Discard}, args[0])
+}
+
+func (s *Sandbox) run(e channel.Exec, name string) error {
+	process, err := s.Exec(e)
+	if err != nil {
+		return err
+	}
+	status, err := process.Wait()
+	if err == nil && status != 0 {
+		err = fmt.Errorf("%s exited with status %d", name, status)
+	}
+	return err
+}

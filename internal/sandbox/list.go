@@ -1,0 +1,111 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"paddock/internal/channel"
+	"paddock/internal/config"
+	"paddock/internal/hint"
+	"paddock/internal/host"
+	"paddock/internal/statefile"
+)
+
+// recordVersion may stay as it is while fields are only added, so that ps and
+// down work across an upgrade.
+const recordVersion = 1
+
+// A Record describes a running sandbox.
+type Record struct {
+	Version int    `json:"version"`
+	Channel int    `json:"channel"` // the version that its owner speaks
+	ID      string `json:"id"`
+	PID     int    `json:"pid"` // of the owner, for people to read
+
+	Project   string    `json:"project"`
+	Agent     string    `json:"agent"` // "" for none
+	Profile   string    `json:"profile"`
+	Backend   string    `json:"backend"`
+	Workspace string    `json:"workspace"`
+	Detached  bool      `json:"detached"`
+	Started   time.Time `json:"started"`
+
+	Dir        string `json:"dir"`
+	ConfigFile string `json:"config_file"` // as named with --config
+	Digest     string `json:"digest"`      // of its config's files
+	Flags      string `json:"flags"`       // a digest too
+	StdioLog   string `json:"stdio_log"`
+}
+
+func recordsDir(u *host.User) string { return filepath.Join(u.StateDir(), "sandboxes") }
+
+// Folder is private to the user, and lasts as long as the sandbox.
+func (r Record) Folder(u *host.User) string { return filepath.Join(recordsDir(u), r.ID) }
+
+// Stale reports whether the config's files say something else by now.
+func (r Record) Stale(u *host.User) bool {
+	digest, err := config.Digest(config.Sources{User: u, Dir: r.Dir, File: r.ConfigFile})
+	return err != nil || digest != r.Digest
+}
+
+// Record returns the sandbox's own.
+func (s *Sandbox) Record() Record { return s.record }
+
+// register puts the sandbox on the list. Its lock, and not its record, says that
+// it runs.
+func (s *Sandbox) register(context.Context) error {
+	o := s.opts
+	if o.Project.Root == "" {
+		return nil
+	}
+	s.record = Record{
+		Version: recordVersion, Channel: channel.Version, ID: strings.ToLower(rand.Text()[:8]), PID: os.Getpid(),
+		Project: o.Project.Root, Agent: s.agentName(), Profile: o.Profile().Name, Backend: s.backend.Name(),
+		Workspace: o.Config.Sandbox.Workspace, Detached: o.Detached, Started: time.Now(),
+		Dir: o.Project.Dir, ConfigFile: o.Sources.File, Digest: o.Config.Digest, Flags: o.Sources.FlagsDigest(), StdioLog: o.Config.Log.StdioFile,
+	}
+	dir := s.record.Folder(o.Project.User)
+	unlock, err := statefile.Lock(dir + "/lock")
+	if err != nil {
+		return hint.Wrap(fmt.Errorf("recording the sandbox: %w", err), "free some space, or set XDG_STATE_HOME to a folder of yours")
+	}
+	// First of all, so that it is listed until the last check is done.
+	s.cleanups = slices.Insert(s.cleanups, 0, func() error {
+		defer unlock()
+		return os.RemoveAll(dir)
+	})
+	data, err := json.Marshal(s.record)
+	// No waiting for the disk: after a crash, nothing runs.
+	return errors.Join(err, os.WriteFile(dir+"/record.new", data, 0o600), os.Rename(dir+"/record.new", dir+"/record.json"))
+}
+
+// List returns the user's running sandboxes, oldest first.
+func List(u *host.User) (running []Record, err error) {
+	entries, _ := os.ReadDir(recordsDir(u))
+	for _, e := range entries {
+		dir := filepath.Join(recordsDir(u), e.Name())
+		data, err := os.ReadFile(dir + "/record.json")
+		if err != nil {
+			continue // it is starting, or has ended
+		}
+		if !statefile.Held(dir + "/lock") {
+			os.RemoveAll(dir)
+			continue
+		}
+		var r Record
+		if err := json.Unmarshal(data, &r); err != nil || r.Version > recordVersion {
+			return nil, hint.Wrap(errors.New("a newer paddock runs a sandbox"), "use that paddock, or upgrade this one")
+		}
+		running = append(running, r)
+	}
+	slices.SortFunc(running, func(a, b Record) int { return a.Started.Compare(b.Started) })
+	return running, nil
+}
