@@ -159,7 +159,7 @@ func (r repo) listIndex(ctx context.Context, u *host.User, paths []string, flags
 // index has been refreshed. A file with a filter of its own is left alone, as it
 // would be staged as empty.
 func (w *Workspace) Prepare() []string {
-	if len(w.hidden.tracked) == 0 || !w.opts.Live {
+	if len(w.hidden.tracked) == 0 || !w.opts.Live && !w.opts.Copied {
 		return nil
 	}
 	const script = `cd "$1" && git ls-files -z ':(attr:filter=paddock-hidden)' | git update-index -q -z --stdin`

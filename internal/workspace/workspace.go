@@ -26,6 +26,7 @@ type Options struct {
 	Root, Dir string // the project, and where in it the workload starts
 	State     string // the project's state on the host
 	Live      bool   // whether the workload may write to Root
+	Copied    bool   // whether it gets a writable copy in Root's place
 	Guarded   bool   // false on a backend that cannot enforce guards
 
 	Writable []string // other folders that the workload may write to
@@ -43,6 +44,7 @@ type Workspace struct {
 	Mounts []backend.Mount
 
 	opts     Options
+	folders  []string
 	run      *run
 	settings settings // git's, for the project
 	env      map[string]string
@@ -97,10 +99,24 @@ func Open(ctx context.Context, opts Options) (_ *Workspace, err error) {
 
 // mount shows a folder as the workspace is shown.
 func (w *Workspace) mount(dir string) {
+	w.folders = append(w.folders, dir)
 	w.Mounts = append(w.Mounts, backend.Mount{Source: dir, Target: dir, Writable: w.opts.Live})
 	if w.opts.Live {
 		w.run.Roots = append(w.run.Roots, dir)
 	}
+}
+
+// Folders returns the project's root, and then its git data if that lies outside.
+func (w *Workspace) Folders() []string { return w.folders }
+
+// Hidden returns the paths whose content the sandbox does not get.
+func (w *Workspace) Hidden() (paths []string) {
+	for _, g := range w.Guards() {
+		if g.Kind == backend.Hide {
+			paths = append(paths, g.Path)
+		}
+	}
+	return paths
 }
 
 // Guards returns those that the sandbox must start with.
