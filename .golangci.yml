@@ -48,6 +48,18 @@ linters:
           files: ["**/internal/workspace/*.go", "!$test"]
           allow: [paddock/internal/hint, paddock/internal/printable, paddock/internal/host, paddock/internal/statefile, paddock/internal/backend$]
           deny: *rest
+        review:
+          list-mode: lax
+          files: ["**/internal/{tree,hostgit,review,checkpoint}/*.go", "!$test"]
+          allow:
+            - paddock/internal/hint
+            - paddock/internal/printable
+            - paddock/internal/host
+            - paddock/internal/statefile
+            - paddock/internal/backend$
+            - paddock/internal/workspace
+            - paddock/internal/tree
+          deny: *rest
         agent:
           list-mode: lax
           files: ["**/internal/agent/*.go", "!$test"]

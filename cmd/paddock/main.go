@@ -34,7 +34,7 @@ func main() {
 func newRoot() *cobra.Command {
 	root := group("paddock", "Run coding agents in a sandbox, with their keys and the network held outside",
 		newRun(), newSh(), newUp(), newExec(), newPs(), newDown(),
-		newNet(),
+		newDiff(), newApply(), newDiscard(), newUndo(), newNet(),
 		newInit(), newConfig(), newAgents(), newDeps(), newLogin(), newProfile(), newTrust(), newDoctor(), newDemo(),
 		newCompletion(), newVersion(),
 	)

@@ -65,6 +65,11 @@ func (g *Gateway) admit(ctx context.Context, e Entry, scheme string, to destinat
 	if v.refusal != nil {
 		return pass{}, g.refuse(e, to, v.refusal)
 	}
+	if g.opts.Hold != nil {
+		if err := g.opts.Hold(ctx); err != nil {
+			return pass{}, g.refuse(e, to, &Refusal{Reason: err.Error()})
+		}
+	}
 	p, lookupErr := g.locate(ctx, scheme, to, chosen)
 	var refusal *Refusal
 	p.addresses = slices.DeleteFunc(p.addresses, func(addr netip.Addr) bool {

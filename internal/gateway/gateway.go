@@ -28,6 +28,9 @@ type Options struct {
 	Hosts   map[string]netip.Addr // names that are not looked up
 	Routes  []Route
 	Secrets []Secret
+
+	// Hold, if set, delays each connection until it returns. An error refuses it.
+	Hold func(context.Context) error
 }
 
 // A Network is the world outside.

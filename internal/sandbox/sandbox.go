@@ -45,7 +45,8 @@ type Options struct {
 	// Log gets the notices too, and how long each step takes. It may be nil.
 	Log *slog.Logger
 
-	staged []toolbox.Tool // that it installs
+	staged []toolbox.Tool  // that it installs
+	copies []backend.Mount // to inspect, in place of a workspace
 }
 
 // Profile returns the one that the configuration chooses.
@@ -82,6 +83,7 @@ type Sandbox struct {
 	signsCommits bool
 
 	workspace *workspace.Workspace // nil if there is none
+	saving    *saving              // nil if there is no checkpoint
 	keys      keyring
 	gateway   *gateway.Gateway
 
@@ -121,7 +123,7 @@ func Start(ctx context.Context, opts Options) (_ *Sandbox, err error) {
 	}
 	defer context.AfterFunc(ctx, func() { s.session.Close() })() // a hook may run for long
 	err = s.steps(ctx,
-		s.watchWorkspace, s.connectNetwork, s.connectPorts, s.connectSSH, s.setEnv,
+		s.saveCheckpoint, s.watchWorkspace, s.connectNetwork, s.connectPorts, s.connectSSH, s.setEnv,
 		s.prepareAgent, s.prepareWorkspace, s.runHooks,
 	)
 	if err != nil {

@@ -23,6 +23,7 @@ func (s *Sandbox) addWorkspace(ctx context.Context) (err error) {
 		for _, path := range s.conceal {
 			s.spec.Guards = append(s.spec.Guards, backend.Guard{Path: path, Kind: backend.Hide})
 		}
+		s.addCopies(ctx)
 		return nil
 	}
 	if p.coversHome() && !cfg.ForceWorkspace {
@@ -31,7 +32,7 @@ func (s *Sandbox) addWorkspace(ctx context.Context) (err error) {
 	}
 	opts := workspace.Options{
 		User: p.User, Root: p.Root, Dir: p.Dir, State: p.State,
-		Live: cfg.Sandbox.Workspace == config.WorkspaceLive, Guarded: s.backend.Isolates(),
+		Live: cfg.Sandbox.Workspace == config.WorkspaceLive, Copied: cfg.Sandbox.Workspace == config.WorkspaceIsolated, Guarded: s.backend.Isolates(),
 		Writable: writableMounts(cfg), Hide: cfg.Sandbox.Hide, Notify: s.opts.Notify,
 	}
 	for _, dir := range p.outer() {
@@ -55,6 +56,9 @@ func (s *Sandbox) addWorkspace(ctx context.Context) (err error) {
 	s.spec.Mounts = append(s.spec.Mounts, s.workspace.Mounts...)
 	s.spec.Guards = append(s.spec.Guards, s.workspace.Guards()...)
 	maps.Copy(s.env, s.workspace.Env(s.provide))
+	if opts.Copied {
+		return s.isolate(ctx, opts)
+	}
 	return nil
 }
 

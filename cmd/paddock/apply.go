@@ -1,0 +1,70 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"paddock/internal/review"
+	"paddock/internal/sandbox"
+)
+
+func newApply() *cobra.Command {
+	var s settings
+	var autoRun bool
+	var skip []string
+	cmd := &cobra.Command{
+		Use:   "apply [ID]",
+		Short: "Bring an isolated sandbox's changes into the project",
+		Args:  arguments(cobra.MaximumNArgs(1)),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			p, set, err := s.claim(args)
+			if err != nil {
+				return err
+			}
+			defer set.Release()
+			r, err := reviewSet(cmd, p, set, skip)
+			if err != nil {
+				return err
+			}
+			defer r.Close()
+			if err := r.Check(autoRun); errors.Is(err, review.ErrAutoRun) && canAsk() {
+				say(err.Error())
+				autoRun = confirm("Write them?")
+			}
+			// An interruption then changes nothing, or waits for the end.
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+			defer stop()
+			if err := r.Apply(ctx, autoRun); err != nil {
+				return err
+			}
+			lines := []string{"applied " + r.Summary() + " from " + set.ID}
+			for _, h := range r.Histories {
+				lines = append(lines, "git, in "+h.Checkout+": "+strings.Join(h.Notes, "; "))
+			}
+			say(strings.TrimSpace(strings.Join(append(lines, r.Leftovers()), "\n")))
+			return nil
+		},
+	}
+	s.addDirFlag(cmd)
+	addSkipFlag(cmd, &skip)
+	cmd.Flags().BoolVar(&autoRun, "allow-auto-run", false, "write files that the host runs by itself, without asking")
+	return cmd
+}
+
+// claim returns the change set that args names, or the only one.
+func (s *settings) claim(args []string) (sandbox.Project, *review.Set, error) {
+	p, err := s.project()
+	if err != nil {
+		return p, nil, err
+	}
+	set, err := p.Changes().Find(strings.Join(args, ""))
+	if err != nil {
+		return p, nil, err
+	}
+	return p, set, set.Claim()
+}

@@ -1,0 +1,150 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"paddock/internal/hint"
+	"paddock/internal/printable"
+	"paddock/internal/review"
+	"paddock/internal/sandbox"
+)
+
+func newDiff() *cobra.Command {
+	var s settings
+	var stat, raw, list, asJSON bool
+	var skip []string
+	cmd := &cobra.Command{
+		Use:   "diff [ID]",
+		Short: "Show what an isolated sandbox changed",
+		Args:  arguments(cobra.MaximumNArgs(1)),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			p, err := s.project()
+			if err != nil {
+				return err
+			}
+			if list {
+				return listChanges(p, asJSON)
+			}
+			set, err := p.Changes().Find(strings.Join(args, ""))
+			if errors.Is(err, review.ErrNone) && !asJSON {
+				say(err.Error())
+				return nil
+			}
+			if err != nil {
+				return err
+			}
+			r, err := reviewSet(cmd, p, set, skip)
+			if err != nil {
+				return err
+			}
+			defer r.Close()
+			if asJSON {
+				return printJSON(r.Report())
+			}
+			defer describe(r)
+			if raw {
+				return r.Patch(cmd.Context(), os.Stdout, review.Exact)
+			}
+			form := review.Readable
+			if stat {
+				form = review.Stat
+			}
+			return printHostile(func(w io.Writer) error { return r.Patch(cmd.Context(), w, form) })
+		},
+	}
+	s.addDirFlag(cmd)
+	addJSONFlag(cmd, &asJSON)
+	addSkipFlag(cmd, &skip)
+	cmd.Flags().BoolVar(&stat, "stat", false, "show only how much each file changed")
+	cmd.Flags().BoolVar(&raw, "raw", false, "print an exact patch, with binary files and control codes")
+	cmd.Flags().BoolVar(&list, "list", false, "list the project's change sets")
+	return cmd
+}
+
+func addSkipFlag(cmd *cobra.Command, paths *[]string) {
+	cmd.Flags().StringArrayVar(paths, "skip", nil, "leave out the changes to `PATH`, which counts from the project's root")
+}
+
+func reviewSet(cmd *cobra.Command, p sandbox.Project, set *review.Set, skip []string) (*review.Review, error) {
+	for i, name := range skip {
+		if skip[i] = filepath.Clean(strings.TrimPrefix(name, p.Root+"/")); !filepath.IsLocal(skip[i]) || skip[i] == "." {
+			return nil, usageError{hint.Wrap(fmt.Errorf("--skip %s is not in the project", name), "write the path as paddock diff shows it")}
+		}
+	}
+	return set.Review(cmd.Context(), p.Inspect, skip)
+}
+
+func listChanges(p sandbox.Project, asJSON bool) error {
+	sets, err := p.Changes().List()
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return printJSON(sets)
+	}
+	if len(sets) == 0 {
+		say("there are no change sets for " + p.Root)
+		return nil
+	}
+	rows := [][]string{{"ID", "STATE", "STARTED", "AGENT"}}
+	for _, set := range sets {
+		rows = append(rows, []string{set.ID, set.State, set.Created.Local().Format("Jan 02 15:04:05"), set.Agent})
+	}
+	return printTable(rows)
+}
+
+// describe says what a patch does not show.
+func describe(r *review.Review) {
+	for _, h := range r.Histories {
+		say(strings.Join(append([]string{"in " + path.Join(h.Checkout, ".git") + ", apply would: " + strings.Join(h.Notes, "; ")}, h.Commits[:min(len(h.Commits), 50)]...), "\n"))
+	}
+	for _, group := range []struct {
+		what  string
+		names []string
+	}{
+		{"left out, as ignored, hidden, skipped or git's settings", r.LeftOut},
+		{"run by programs on the host without asking", r.AutoRun},
+		{"in conflict with your own later edits, which the diff shows as undone", r.Conflicts},
+	} {
+		if len(group.names) > 0 {
+			say(group.what + ": " + printable.List(group.names))
+		}
+	}
+	if r.Empty() {
+		say("change set " + r.Set.ID + " has no changes")
+	}
+}
+
+// printHostile writes lines on standard output with their control codes escaped,
+// also for a pipe, which often ends on a terminal.
+func printHostile(write func(io.Writer) error) error {
+	from, to := io.Pipe()
+	defer from.Close()
+	go func() { to.CloseWithError(write(to)) }()
+	in, out := bufio.NewReader(from), bufio.NewWriter(os.Stdout)
+	for {
+		line, err := in.ReadString('\n')
+		if line != "" {
+			cells := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
+			for i, cell := range cells {
+				cells[i] = printable.Line(cell)
+			}
+			fmt.Fprintln(out, strings.Join(cells, "\t"))
+		}
+		if errors.Is(err, io.EOF) {
+			return out.Flush()
+		}
+		if err != nil {
+			return err
+		}
+	}
+}

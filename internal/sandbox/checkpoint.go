@@ -1,0 +1,80 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"paddock/internal/checkpoint"
+	"paddock/internal/config"
+	"paddock/internal/hint"
+	"paddock/internal/host"
+)
+
+// Checkpoints returns those of the nearest folder, from p.Dir up, that has any.
+// The project's own root will not do: a sandbox may have deleted its .git, or
+// made another.
+func (p Project) Checkpoints(notify func(string)) checkpoint.Store {
+	at := func(root string) checkpoint.Store {
+		return checkpoint.Store{User: p.User.Distrusting(root), Root: root, State: p.User.ProjectDir(root), Notify: notify}
+	}
+	for dir := p.Dir; !host.Within(dir, p.User.Home); dir = filepath.Dir(dir) {
+		if list, err := at(dir).List(); err != nil || len(list) > 0 {
+			return at(dir)
+		}
+	}
+	return at(p.Root)
+}
+
+// saving is a checkpoint on its way.
+type saving struct {
+	done chan struct{}
+	err  error // set before done is closed
+}
+
+// saveCheckpoint overlaps the agent's own start. An agent cannot act before its
+// model has answered, and the gateway holds every connection until then.
+func (s *Sandbox) saveCheckpoint(ctx context.Context) error {
+	p, cfg := s.opts.Project, s.opts.Config
+	if s.opts.Agent == nil || s.workspace == nil || cfg.Sandbox.Workspace != config.WorkspaceLive {
+		return nil
+	}
+	if p.coversHome() {
+		s.opts.Notify("paddock undo does not cover a workspace that holds your home folder")
+		return nil
+	}
+	store := checkpoint.Store{User: p.User, Root: p.Root, State: p.State, Notify: s.opts.Notify}
+	opts := checkpoint.Options{Agent: s.opts.Agent.Name, Folders: s.workspace.Folders(), Hidden: s.workspace.Hidden()}
+	saveCtx, cancel := context.WithCancel(context.Background())
+	s.saving = &saving{done: make(chan struct{})}
+	go func() {
+		defer close(s.saving.done)
+		if s.saving.err = store.Save(saveCtx, opts); s.saving.err != nil && saveCtx.Err() == nil {
+			s.abort(hint.Wrap(fmt.Errorf("saving a checkpoint for paddock undo: %w", s.saving.err), "checkpoints go to %s", p.State))
+		}
+	}()
+	s.onClose(func() error {
+		cancel() // if it is not done, the agent never got to act
+		<-s.saving.done
+		return nil
+	})
+	// These act, or reach a model, without the gateway.
+	if len(s.keys.agent) == 0 || len(s.hooks) > 0 || len(cfg.Network.HostPorts) > 0 || !s.backend.Isolates() {
+		return s.AwaitCheckpoint(ctx)
+	}
+	return nil
+}
+
+// AwaitCheckpoint returns once the project is saved, or at once if this sandbox
+// saves none. It must precede any command but the agent's own.
+func (s *Sandbox) AwaitCheckpoint(ctx context.Context) error {
+	if s.saving == nil {
+		return nil
+	}
+	select {
+	case <-s.saving.done:
+		return s.saving.err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
