@@ -91,6 +91,9 @@ func TestACompanyDay(t *testing.T) {
 	w.wantOnHost("git -C "+w.root+"/origin -c gpg.ssh.allowedSignersFile=$HOME/signers log -1 --format='%s %G?' main", "work G")
 	w.exec("mine", "grep -rs 'PRIVATE KE[Y]' ~ /etc/ssh /run/paddock/ssh || ssh-add -D || ssh-add -l").ok().shows("ED25519").omits("PRIVATE")
 
+	unlisted := fmt.Sprintf("ssh -o StrictHostKeyChecking=no -p %d git@host.paddock.internal echo in", sshPort)
+	w.exec("mine", unlisted).fails().says("paddock net allow host.paddock.internal:")
+
 	w.exec("mine", "curl -fsS https://wiki.corp.test").ok().prints("the wiki")
 	if asked := strings.Join(w.net.requests(), "\n"); !strings.Contains(asked, "CONNECT wiki.corp.test:443") {
 		t.Errorf("the proxy was asked for:\n%s", asked)

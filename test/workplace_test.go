@@ -42,6 +42,18 @@ func TestMountsAndStoresFromAFile(t *testing.T) {
 	w.wantOnHost("ls ~/out .", ".:\npaddock.toml\n\n"+w.home+"/out:\ncopy")
 }
 
+func TestAMountOverTheSandboxsOwnFilesIsNotWrittenTo(t *testing.T) {
+	w := newWorld(t)
+	w.write("~/etc/passwd", "mine")
+	w.configure(`mounts = [{ path = "~/etc", at = "/etc", writable = true }]`)
+	w.paddock("sh", "--", "/bin/cat", "/etc/passwd").ok().prints("mine")
+	w.wantOnHost("ls ~/etc", "passwd")
+	for _, at := range []string{"/run", "/run/paddock/hooks", "/proc/1"} {
+		w.configure(`mounts = [{ path = "~/etc", at = "` + at + `", writable = true }]`)
+		w.inside("true").exits(125).says("the sandbox's own")
+	}
+}
+
 func TestVariablesBuildOnTheSandboxsOwn(t *testing.T) {
 	w := newWorld(t)
 	for _, name := range []string{"CORP_A", "corp_b", "X1", "OTHER", "OPENAI_API_KEY", "NAMED_KEY"} {
@@ -79,6 +91,12 @@ func TestHooks(t *testing.T) {
 	w.inside("touch ran").exits(125).says("setup hook of the config failed")
 	w.write("fixed", "")
 	w.inside("cat ~/setups; test ! -e ran").ok().prints("one\ntwo\ntwo")
+
+	for _, word := range []string{"a", "b", "a"} {
+		w.configure(`hooks.setup = "echo ` + word + ` >> order"`)
+		w.inside("true").ok()
+	}
+	w.wantOnHost("cat order", "a\nb\na")
 
 	w.configure(`hooks.setup = "echo waiting; sleep 600"`)
 	term := w.terminal()

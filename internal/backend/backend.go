@@ -18,6 +18,9 @@ type Backend interface {
 	// Name returns the one that the config knows it by.
 	Name() string
 
+	// Program returns the path of the guest's binary inside.
+	Program() string
+
 	// Isolates reports whether a sandbox has files and a network of its own.
 	// If not, it sees the host's, and Start refuses a Spec that depends on
 	// the difference.
@@ -33,9 +36,6 @@ type Backend interface {
 // when its link closes, even if the owner was killed.
 type Guest interface {
 	Link() channel.Link
-
-	// Program returns the path of the guest's binary inside.
-	Program() string
 
 	// Guard puts guards in force. It is needed again for a path that the host
 	// replaced or created after the start.

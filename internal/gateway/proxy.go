@@ -127,7 +127,7 @@ func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, t trip) {
 
 func describe(err error) string {
 	if bad, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fmt.Sprintf("its certificate is not trusted (%v). If a company proxy signs it, set SSL_CERT_FILE on the host to a bundle with that authority", bad.Err)
+		return fmt.Sprintf("its certificate is not trusted (%v). If a company proxy signs it, the user can add that authority under [ca_certs] in paddock.toml", bad.Err)
 	}
 	return err.Error()
 }

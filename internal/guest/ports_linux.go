@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -57,18 +56,4 @@ func dial(conn net.Conn, request json.RawMessage) {
 	for packet := []byte(nil); stream.Receive(&packet) == nil; {
 		_, _ = server.Write(packet) // a packet may be lost
 	}
-}
-
-// Connect joins the standard streams to a unix socket, until that closes.
-func Connect(path string) error {
-	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: path})
-	if err != nil {
-		return err
-	}
-	go func() {
-		_, _ = io.Copy(conn, os.Stdin) // a failed read ends the input too
-		_ = conn.CloseWrite()
-	}()
-	_, err = io.Copy(os.Stdout, conn)
-	return err
 }

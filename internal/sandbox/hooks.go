@@ -18,9 +18,9 @@ import (
 
 // A hook is a script that is ready to run inside.
 type hook struct {
-	name    string
-	args    []string
-	version string // for a setup hook: of it, and of its recipe's files
+	name          string
+	args          []string
+	mark, version string // for a setup hook: where its run is noted; of it, and of its recipe's files
 }
 
 // addHooks brings in the recipes' files, and the scripts.
@@ -40,10 +40,10 @@ func (s *Sandbox) addHooks(context.Context) error {
 		of := " of " + cmp.Or(part.Name, "the config")
 		if text := part.Hooks.Setup; text != "" {
 			version := fmt.Sprintf("%.16x", sha256.Sum256(fmt.Append(nil, text, part.Files)))
-			s.hooks = append(s.hooks, hook{"the setup hook" + of, s.script(fmt.Sprint("setup-", i), text), version})
+			s.hooks = append(s.hooks, hook{"the setup hook" + of, s.script(fmt.Sprint("setup-", i), text), cmp.Or(part.Name, fmt.Sprint("_", i-len(s.recipe.Parts))), version})
 		}
 		if text := part.Hooks.Startup; text != "" {
-			startups = append(startups, hook{"the startup hook" + of, s.script(fmt.Sprint("startup-", i), text), ""})
+			startups = append(startups, hook{"the startup hook" + of, s.script(fmt.Sprint("startup-", i), text), "", ""})
 		}
 	}
 	s.hooks = append(s.hooks, startups...)
@@ -77,8 +77,12 @@ func (s *Sandbox) runHooks(context.Context) error {
 
 // runSetup runs a hook that has not run in this home, while other sandboxes wait.
 func (s *Sandbox) runSetup(h hook, dir string) error {
-	mark := filepath.Join(dir, h.version)
-	if _, err := os.Stat(mark); err == nil {
+	mark := filepath.Join(dir, h.mark)
+	done := func() bool {
+		version, _ := os.ReadFile(mark)
+		return string(version) == h.version
+	}
+	if done() {
 		return nil
 	}
 	unlock, err := statefile.Lock(dir + ".lock")
@@ -86,14 +90,15 @@ func (s *Sandbox) runSetup(h hook, dir string) error {
 		return err
 	}
 	defer unlock()
-	if _, err := os.Stat(mark); err == nil {
+	if done() {
 		return nil
 	}
+	os.Remove(mark) // what a failure leaves is no version's
 	s.opts.Notify("running " + h.name)
 	if err := s.show(h.args); err != nil {
 		return err
 	}
-	return statefile.Write(mark, nil)
+	return statefile.Write(mark, []byte(h.version))
 }
 
 // runStartup sends the output through a file, so that a server which the hook

@@ -99,7 +99,7 @@ func (s *Sandbox) serverSettings(ctx context.Context) ([]recipe.Settings, error)
 			if err := s.listen(ctx, "unix", socket, serviceMCP, name); err != nil {
 				return nil, fmt.Errorf("bridging MCP server %s: %w", name, err)
 			}
-			server = recipe.Server{Command: []string{s.guest.Program(), guest.ConnectRole, socket}}
+			server = recipe.Server{Command: []string{s.backend.Program(), guest.ConnectRole, socket}}
 		default:
 			server.Env = s.serverEnv(server.Env)
 		}

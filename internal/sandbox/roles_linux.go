@@ -20,8 +20,8 @@ func PlayRole() {
 		err = guest.Main()
 	case role == guest.SessionRole && len(os.Args) > 3:
 		os.Exit(guest.Session(os.Args[2], os.Args[3:]))
-	case role == guest.ConnectRole && len(os.Args) == 3:
-		err = guest.Connect(os.Args[2])
+	case role == guest.ConnectRole && len(os.Args) > 2:
+		err = guest.Connect(os.Args[2:])
 	case role == bwrap.GuestRole:
 		err = bwrap.GuestMain()
 	case role == bwrap.GuardRole:

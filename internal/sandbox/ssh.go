@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net"
 
+	"paddock/internal/guest"
 	"paddock/internal/hint"
 	"paddock/internal/host"
 	"paddock/internal/sshagent"
@@ -33,6 +34,8 @@ func (s *Sandbox) addSSH(context.Context) error {
 			return hint.Wrap(fmt.Errorf("reading ssh's %s: %w", file.key, file.err), "correct %s under [ssh]", file.key)
 		}
 	}
+	// Through the proxy, ssh reaches bare addresses too, and shows why it is refused.
+	config += fmt.Sprintf("Match host *,!localhost,!127.0.0.1,!::1\nProxyCommand %s %s '%%h' %%p\n", s.backend.Program(), guest.ConnectRole)
 	s.addFile("/etc/ssh/ssh_config", config)
 	s.addFile("/etc/ssh/ssh_known_hosts", host.Text(known)+"\n"+system)
 	return nil

@@ -48,8 +48,12 @@ func (b Backend) Start(ctx context.Context, describe func() (backend.Spec, error
 	if s.spec, err = describe(); err != nil {
 		return nil, err
 	}
+	setup, err := plan(s.spec)
+	if err != nil {
+		return nil, err
+	}
 	defer context.AfterFunc(ctx, func() { s.sockets.Close() })()
-	_ = gob.NewEncoder(s.stream).Encode(plan(s.spec)) // a failure shows below, with its cause
+	_ = gob.NewEncoder(s.stream).Encode(setup) // a failure shows below, with its cause
 	if _, s.namespaces, err = channel.ReceiveFiles(s.sockets, make([]byte, 1), 2); err != nil {
 		s.stream.Close()
 		if ctx.Err() != nil {
@@ -84,8 +88,6 @@ func (s *sandbox) launch(args []string) (err error) {
 }
 
 func (s *sandbox) Link() channel.Link { return channel.Link{Stream: s.stream, Sockets: s.sockets} }
-
-func (s *sandbox) Program() string { return guestPath }
 
 // Guard uses bubblewrap to join the user namespace, which a Go program cannot
 // do, as it has several threads.

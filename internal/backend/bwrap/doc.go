@@ -29,3 +29,8 @@ func (Backend) Isolates() bool { return true }
 
 // Name implements backend.Backend.
 func (Backend) Name() string { return "bwrap" }
+
+const guestPath = "/run/paddock/bin/paddock"
+
+// Program implements backend.Backend.
+func (Backend) Program() string { return guestPath }

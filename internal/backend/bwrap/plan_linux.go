@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"paddock/internal/backend"
+	"paddock/internal/hint"
 	"paddock/internal/host"
 )
 
 const (
-	guestPath = "/run/paddock/bin/paddock"
 	// backstage holds what the mount code needs and the workload must not
 	// reach. It has mode 0 on a read-only file system.
 	backstage = "/run/paddock/backstage"
@@ -70,12 +70,17 @@ func arguments() ([]string, error) {
 	return append(args, guestPath, GuestRole), err
 }
 
-func plan(spec backend.Spec) setup {
-	s := setup{Files: spec.Files, AsRoot: os.Getuid() == 0, Limited: spec.Limits.Processes > 0}
+func plan(spec backend.Spec) (setup, error) {
+	// What a mount covers is not made, or it would be made on the host.
+	files := slices.DeleteFunc(slices.Clone(spec.Files), func(f backend.File) bool { return spec.Showing(f.Path) >= 0 })
+	s := setup{Files: files, AsRoot: os.Getuid() == 0, Limited: spec.Limits.Processes > 0}
 	var nested []cover
 	for i, m := range spec.Mounts {
 		if spec.Showing(m.Target) != i {
 			continue
+		}
+		if own := "/run/paddock"; host.Within(m.Target, own) || host.Within(own, m.Target) && !m.Own || host.Within("/proc", m.Target) {
+			return s, hint.Wrap(fmt.Errorf("nothing can be mounted at %s, which holds the sandbox's own files", m.Target), "choose another place with at, under [[mounts]]")
 		}
 		if outer := spec.Showing(filepath.Dir(m.Target)); outer >= 0 {
 			at := fmt.Sprint(backstage, "/mount-", i)
@@ -84,7 +89,7 @@ func plan(spec backend.Spec) setup {
 		s.Mounts = append(s.Mounts, m)
 	}
 	s.Steps = guardSteps(spec, spec.Guards, nested)
-	return s
+	return s, nil
 }
 
 func guardSteps(spec backend.Spec, guards []backend.Guard, nested []cover) steps {

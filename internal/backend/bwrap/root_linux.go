@@ -19,7 +19,7 @@ const readOnly = unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_AT
 
 // build finishes the file system that bubblewrap began.
 func (s setup) build() error {
-	for _, step := range []func() error{makeBackstage, makeTemp, makeDev, s.makeMounts, s.makeFiles, makeEtc, leaveHost, s.Steps.apply, s.seal} {
+	for _, step := range []func() error{makeBackstage, makeTemp, makeDev, s.makeMounts, s.makeFiles, s.makeEtc, leaveHost, s.Steps.apply, s.seal} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -117,12 +117,12 @@ func makeFile(f backend.File) error {
 	return os.WriteFile(f.Path, f.Data, 0o644)
 }
 
-func makeEtc() error {
+func (s setup) makeEtc() error {
 	for _, pattern := range etcEntries {
 		matches, _ := filepath.Glob(hostRoot + "/etc/" + pattern)
 		for _, from := range matches {
 			to := strings.TrimPrefix(from, hostRoot)
-			if _, err := os.Lstat(to); err == nil {
+			if _, err := os.Lstat(to); err == nil || (backend.Spec{Mounts: s.Mounts}).Showing(to) >= 0 {
 				continue // the Spec has its own
 			}
 			if err := show(from, to, readOnly); err != nil {

@@ -21,6 +21,12 @@ type Backend struct{}
 // Name implements backend.Backend.
 func (Backend) Name() string { return "none" }
 
+// Program implements backend.Backend.
+func (Backend) Program() string {
+	self, _ := os.Executable() // Start reports a failure
+	return self
+}
+
 // Isolates implements backend.Backend.
 func (Backend) Isolates() bool { return false }
 
@@ -53,7 +59,7 @@ func (Backend) Start(_ context.Context, describe func() (backend.Spec, error)) (
 			spec.Limits.Unenforced(name, unsupported("limit anything"))
 		}
 	}
-	return &process{channel.Link{Stream: stream}, child, self}, nil
+	return &process{channel.Link{Stream: stream}, child}, nil
 }
 
 func check(spec backend.Spec) error {
@@ -84,12 +90,9 @@ func refuseGuards(guards []backend.Guard) error {
 func unsupported(what string) error { return &backend.UnsupportedError{Backend: "none", What: what} }
 
 type process struct {
-	link    channel.Link
-	child   *backend.Child
-	program string
+	link  channel.Link
+	child *backend.Child
 }
-
-func (p *process) Program() string { return p.program }
 
 func (p *process) Link() channel.Link { return p.link }
 
