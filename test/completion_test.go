@@ -59,6 +59,10 @@ func TestSuggestions(t *testing.T) {
 
 	suggest("run ").shows("mine\n", "claude\n").omits("extra")
 	suggest("run mine ").omits("claude")
+	suggest("up claude ").shows("mine\n")
+	suggest("config reset ").shows("mine\n")
+	suggest("exec mine -- ").omits("claude")
+	suggest("run --log-level ").shows("debug\n")
 	suggest("run -- ").omits("claude")
 	suggest("init --with a,").shows("a,extra\n")
 	suggest("run --profile ").shows("default\nwork\n")

@@ -12,7 +12,7 @@ import (
 
 func newConfig() *cobra.Command {
 	return group("config", "See and check the settings, or start an agent afresh",
-		newConfigShow(), newConfigCheck(), newConfigSchema())
+		newConfigShow(), newConfigCheck(), newConfigReset(), newConfigSchema())
 }
 
 // inspect returns the configuration whether or not it is trusted. It never asks.

@@ -242,6 +242,7 @@ var flagFor = map[string]string{
 	"sandbox.backend": "backend", "sandbox.workspace": "workspace-mode", "sandbox.hide": "hide",
 	"network.allow": "allow", "network.host_ports": "host-port", "ports": "port", "mounts": "mount", "with": "with",
 	"sandbox.memory": "memory", "sandbox.cpus": "cpus", "sandbox.processes": "processes", "log.level": "log-level",
+	"log.file": "log-file", "log.stdio_file": "stdio-log-file",
 }
 
 // FlagKeywords returns the values of each flag that takes one of a few.

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"paddock/internal/hint"
+	"paddock/internal/sandbox"
+)
+
+func newConfigReset() *cobra.Command {
+	var s settings
+	var all, yes bool
+	cmd := &cobra.Command{
+		Use:   "reset AGENT|--all",
+		Short: "Delete what an agent keeps in the project's home: its settings, memory and history",
+		Args:  arguments(cobra.MaximumNArgs(1)),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if all == (len(args) == 1) || !all && args[0] == "" {
+				return badUsage(cmd, errors.New("name one agent, or give --all"))
+			}
+			opts, err := s.loadWith(args)
+			if err != nil {
+				return err
+			}
+			return reset(opts, yes)
+		},
+	}
+	s.addProjectFlags(cmd)
+	s.addProfileFlags(cmd)
+	cmd.Flags().BoolVar(&all, "all", false, "reset every agent")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	return cmd
+}
+
+func reset(opts sandbox.Options, yes bool) error {
+	plan, err := sandbox.PlanReset(opts)
+	if err != nil {
+		return err
+	}
+	if len(plan.Paths) > 0 {
+		say(fmt.Sprintf("to delete in %s:\n%s", plan.Home, strings.Join(plan.Paths, "\n")))
+		if !yes && !canAsk() {
+			return usageError{hint.Wrap(errors.New("this deletes history, and there is no terminal on which to ask"), "add --yes")}
+		}
+		if !yes && !confirm("Delete them?") {
+			return errors.New("nothing was deleted")
+		}
+	}
+	if err := plan.Do(); err != nil {
+		return err
+	}
+	say("the next start is a first start")
+	return nil
+}
