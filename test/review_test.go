@@ -176,3 +176,17 @@ func TestACopyWithNoGitDataLeavesTheHistoryAlone(t *testing.T) {
 	w.must(os.WriteFile(record, []byte(`{"Version": 2}`), 0o600))
 	w.paddock("discard").exits(1).says("newer paddock")
 }
+
+func TestNoProgramIsTakenFromWhatWasApplied(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.env["PATH"] = w.path("bin") + ":" + w.env["PATH"]
+	w.inside("mkdir bin; printf '#!/bin/sh\ntouch "+w.root+"/ran' > bin/bwrap; chmod +x bin/bwrap", isolated).ok()
+	w.paddock("apply").ok()
+	w.dir = w.path("~/other")
+	w.must(os.Mkdir(w.dir, 0o755))
+	w.inside("true").ok()
+	if w.exists(w.root + "/ran") {
+		t.Error("paddock ran a program that a sandbox wrote")
+	}
+}

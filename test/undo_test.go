@@ -2,6 +2,7 @@ package test
 
 import (
 	"net/http"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -104,4 +105,24 @@ func TestNoModelIsAskedBeforeTheCheckpointIsSaved(t *testing.T) {
 	if saved.Load() != 1 {
 		t.Errorf("the model was asked with %d checkpoints saved", saved.Load())
 	}
+}
+
+func TestUndoCoversASandboxInTheBackground(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t).withUnsavedWork()
+	w.withModel("claude")
+	t.Cleanup(func() { _ = exec.Command("env", "HOME="+w.home, binary, "down", "-C", w.project).Run() })
+	before := w.onHost(allWork)
+	w.paddock("exec", "claude", "--", "sh", "-c", "git stash clear; rm -r sub README").ok()
+	w.paddock("undo", "--yes").exits(1).says("paddock down")
+	w.paddock("down").ok()
+	w.paddock("undo", "--yes").ok()
+	w.wantOnHost(allWork, before)
+
+	w.paddock("up", "claude", isolated).ok()
+	w.paddock("exec", "claude", "--", "rm", "README").ok()
+	w.paddock("diff").ok().shows("deleted file")
+	w.paddock("apply").exits(1).says("paddock down")
+	w.paddock("down").ok().says("paddock apply")
+	w.wantOnHost(allWork, before)
 }

@@ -70,7 +70,10 @@ func (st Store) Save(ctx context.Context, opts Options) error {
 	if err := st.keep(ctx, now, last); err != nil {
 		return err
 	}
-	if err := st.dropSuspects(ctx, now, last); err != nil {
+	if err := st.addUnpushed(ctx, now); err != nil && ctx.Err() == nil {
+		st.Notify(fmt.Sprint("paddock undo does not cover all unpushed commits: ", err))
+	}
+	if err := cmp.Or(ctx.Err(), st.dropSuspects(ctx, now, last)); err != nil {
 		return err
 	}
 	id := newID()
@@ -102,9 +105,9 @@ func (c content) files(path string) tree.Listing {
 }
 
 // git returns the host's, for a checkout that a sandbox may have spoilt.
-func (st Store) git(checkout string) hostgit.Git {
+func (st Store) git(checkout string, env ...string) hostgit.Git {
 	gitDir, _, _ := workspace.GitData(checkout)
-	return hostgit.At(st.User, cmp.Or(gitDir, os.DevNull), checkout)
+	return hostgit.At(st.User, cmp.Or(gitDir, os.DevNull), checkout, env...)
 }
 
 // patience bounds a question to git, which a FIFO would hold for ever.

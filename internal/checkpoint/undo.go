@@ -29,10 +29,11 @@ type Undo struct {
 	GitData int           // how many of git's own files change
 	AutoRun []string      // the files to write that the host acts on by itself
 
-	store   Store
-	now     content
-	changes [][]tree.Change // for each folder
-	unlock  func()
+	store      Store
+	now        content
+	changes    [][]tree.Change // for each folder
+	unlock     func()
+	unfinished bool // the checkpoint is needed for another try
 }
 
 // Plan compares the project with a checkpoint. The caller must Close the result.
@@ -69,7 +70,9 @@ func (st Store) Plan(ctx context.Context, c Checkpoint) (_ *Undo, err error) {
 		u.now.Folders = append(u.now.Folders, f)
 	}
 	u.now.Refs = st.refs(ctx)
-	if err := st.keep(ctx, u.now, then); err != nil {
+	roomy := st // for what is new, beside all that the checkpoint has
+	roomy.Size = 2 * st.size()
+	if err := roomy.keep(ctx, u.now, then); err != nil {
 		return nil, err
 	}
 	controls, _ := st.controls(ctx) // in a wrecked repository, the usual names still count
@@ -90,7 +93,12 @@ func (st Store) checkIdle() error {
 }
 
 // Close lets others use the checkpoints again.
-func (u *Undo) Close() { u.unlock() }
+func (u *Undo) Close() {
+	if !u.unfinished {
+		_ = u.store.prune() // the next checkpoint tries again
+	}
+	u.unlock()
+}
 
 // Empty reports whether the project is as it was.
 func (u *Undo) Empty() bool { return len(u.Files)+u.GitData == 0 }
@@ -212,6 +220,7 @@ func (u *Undo) Restore(ctx context.Context) (saved Checkpoint, err error) {
 		return saved, err
 	}
 	defer unlock()
+	u.unfinished = true
 	saved = Checkpoint{ID: newID(), Created: time.Now()}
 	if err := st.write(saved, u.now); err != nil {
 		return saved, fmt.Errorf("saving the present state: %w", err)
@@ -238,6 +247,7 @@ func (u *Undo) Restore(ctx context.Context) (saved Checkpoint, err error) {
 			return saved, fmt.Errorf("nothing was restored: %w", err)
 		}
 	}
+	u.unfinished = false
 	return saved, nil
 }
 

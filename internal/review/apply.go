@@ -88,7 +88,8 @@ func (r *Review) swapFiles(ctx context.Context) (_ *tree.Swap, err error) {
 			s.heads[h.Checkout] = h.ours.Head
 		}
 	}
-	if err := s.save(Applying); err != nil {
+	// From now on, paddock runs no program from the project.
+	if err := errors.Join(statefile.Write(s.store.User.WrittenMark(s.store.Root), nil), s.save(Applying)); err != nil {
 		return nil, err
 	}
 	swap, err := r.project.Stage(ctx, r.Changes, func(c tree.Change, w io.Writer) error {

@@ -112,6 +112,9 @@ func (s *Set) load() error {
 	s.State, s.Agent, s.Created, s.heads, s.Path = r.State, r.Agent, r.Created, r.Heads, s.Source(s.store.Root)
 	if s.State == Leftover {
 		s.Path = s.leftovers()
+		if _, err := os.Stat(s.dir + "/origin"); err == nil {
+			s.Path = s.dir // Retire was cut off, and some are still in the copy
+		}
 	}
 	return nil
 }

@@ -59,15 +59,15 @@ func (s *Sandbox) saveCheckpoint(ctx context.Context) error {
 		return nil
 	})
 	// These act, or reach a model, without the gateway.
-	if len(s.keys.agent) == 0 || len(s.hooks) > 0 || len(cfg.Network.HostPorts) > 0 || !s.backend.Isolates() {
-		return s.AwaitCheckpoint(ctx)
+	if s.opts.Detached || len(s.keys.agent) == 0 || len(s.hooks) > 0 || len(cfg.Network.HostPorts) > 0 || !s.backend.Isolates() {
+		return s.awaitCheckpoint(ctx)
 	}
 	return nil
 }
 
-// AwaitCheckpoint returns once the project is saved, or at once if this sandbox
-// saves none. It must precede any command but the agent's own.
-func (s *Sandbox) AwaitCheckpoint(ctx context.Context) error {
+// awaitCheckpoint returns once the project is saved, or at once if this sandbox
+// saves none.
+func (s *Sandbox) awaitCheckpoint(ctx context.Context) error {
 	if s.saving == nil {
 		return nil
 	}

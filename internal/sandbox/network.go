@@ -100,7 +100,7 @@ func (s *Sandbox) addGateway(context.Context) error {
 	log.Run = s.name
 	s.gateway, err = gateway.New(gateway.Options{
 		Policy: policy, Log: log, Network: network,
-		Hosts: hosts, Routes: s.keys.routes, Secrets: s.keys.secrets, Hold: s.AwaitCheckpoint,
+		Hosts: hosts, Routes: s.keys.routes, Secrets: s.keys.secrets, Hold: s.awaitCheckpoint,
 	})
 	if err == nil {
 		s.onClose(s.gateway.Close)

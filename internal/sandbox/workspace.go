@@ -13,6 +13,7 @@ import (
 	"paddock/internal/config"
 	"paddock/internal/hint"
 	"paddock/internal/host"
+	"paddock/internal/tree"
 	"paddock/internal/workspace"
 )
 
@@ -29,6 +30,9 @@ func (s *Sandbox) addWorkspace(ctx context.Context) (err error) {
 	if p.coversHome() && !cfg.ForceWorkspace {
 		return hint.Wrap(fmt.Errorf("%s is no workspace: the sandbox would have your whole home folder", p.Root),
 			"change to a project's folder, or add --force-workspace")
+	}
+	if _, err := os.Lstat(filepath.Join(p.Root, tree.SwapFolder)); err == nil {
+		s.opts.Notify("paddock apply or undo has not finished in this project; if it was cut off, run it again")
 	}
 	opts := workspace.Options{
 		User: p.User, Root: p.Root, Dir: p.Dir, State: p.State,
