@@ -17,6 +17,7 @@ AGENTS=(
 	@github/copilot@1.0.102
 	husky@9.1.7
 )
+MEMORY=(claude-mem@13.25.3 bun@1.5.0)
 BASELINES=(@anthropic-ai/sandbox-runtime@0.0.84)
 
 tools=${PADDOCK_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/paddock-dev}
@@ -99,6 +100,7 @@ test)
 	/usr/bin/python3 -c 'import ensurepip' 2>/dev/null || packages python3-venv:python3-venv
 	node24
 	npm_packages agents "${AGENTS[@]}"
+	npm_packages memory "${MEMORY[@]}"
 	;;
 bench)
 	packages bwrap:bubblewrap git:git curl:curl socat:socat rg:ripgrep

@@ -1,0 +1,22 @@
+package recipe
+
+import "testing"
+
+func TestALayerChangesARecipesPackage(t *testing.T) {
+	claude := Builtin()["claude"]
+	if p := claude.With(Recipe{Command: []string{"/opt/claude"}}).Packages[0]; p.Program != "/opt/claude" {
+		t.Errorf("with another command, the package stands in for %q", p.Program)
+	}
+	packages := claude.With(Recipe{Packages: []Package{{NPM: claude.Packages[0].NPM, Version: "1.0.0"}}}).Packages
+	if p := packages[0]; len(packages) != 1 || p.Version != "1.0.0" || p.Program != "" || p.Check == nil {
+		t.Errorf("named again, the package is %+v", packages)
+	}
+}
+
+func TestEveryBuiltinRecipePassesItsCheck(t *testing.T) {
+	for name, r := range Builtin() {
+		if key, err := r.Check(); err != nil {
+			t.Errorf("%s: %s: %v", name, key, err)
+		}
+	}
+}
