@@ -145,7 +145,7 @@ func TestAKeyIsTypedUnseen(t *testing.T) {
 
 func TestEveryListingHasJSON(t *testing.T) {
 	w := newWorld(t)
-	for _, args := range []string{"agents", "net log", "net rules", "profile ls", "profile show", "doctor"} {
+	for _, args := range []string{"agents", "net log", "net rules", "profile ls", "profile show", "deps show", "deps history", "deps update", "doctor"} {
 		if out := w.paddock(append(strings.Fields(args), "--json")...).ok().stdout; !json.Valid([]byte(out)) || out == "null\n" {
 			t.Errorf("%s printed %s", args, out)
 		}

@@ -27,7 +27,7 @@ type profileStatus struct {
 
 func describeProfile(opts sandbox.Options, p agent.Profile) profileStatus {
 	s := profileStatus{p.Name, p.Dir, map[string][]string{}, append([]string{}, p.Files()...)}
-	for _, a := range agent.All(agent.Agent{User: opts.Project.User, Profile: p}, opts.Config.Agents) {
+	for _, a := range opts.AgentsOf(p) {
 		if keys := statusOf(a).Keys; len(keys) > 0 {
 			s.Keys[a.Name] = keys
 		}

@@ -55,8 +55,11 @@ func (o Options) Profile() agent.Profile {
 }
 
 // Agents returns all that the configuration knows.
-func (o Options) Agents() []*agent.Agent {
-	return agent.All(agent.Agent{User: o.Project.User, Profile: o.Profile(), Toolbox: o.Toolbox(), RunRenewal: o.runRenewal}, o.Config.Agents)
+func (o Options) Agents() []*agent.Agent { return o.AgentsOf(o.Profile()) }
+
+// AgentsOf is Agents under any profile.
+func (o Options) AgentsOf(p agent.Profile) []*agent.Agent {
+	return agent.All(agent.Agent{User: o.Project.User, Profile: p, Toolbox: o.Toolbox(), RunRenewal: o.runRenewal}, o.Config.Agents)
 }
 
 // A Sandbox is a running guest and what serves it on the host.
