@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -83,9 +84,26 @@ func (f *fixture) pages() map[string]string {
 	return pages
 }
 
+func TestTheDocsHaveEveryKeyOfARecipe(t *testing.T) {
+	var named []string
+	for _, page := range newFixture(t).pages() {
+		for _, span := range regexp.MustCompile("(?m)(?:`\\[*|^\\[+)([\\w.]+)[\\]`]").FindAllStringSubmatch(page, -1) {
+			named = append(named, strings.Split(span[1], ".")...)
+		}
+	}
+	types := map[string]string{}
+	keyTypes(types, "", reflect.TypeFor[recipe.Recipe]())
+	for key := range types {
+		if slices.ContainsFunc(strings.Split(key, "."), func(word string) bool { return !slices.Contains(named, word) }) {
+			t.Errorf("no page in docs/ has the recipe's key %s", key)
+		}
+	}
+}
+
 func TestTheDocsShowOnlyFilesThatLoad(t *testing.T) {
 	count := 0
 	for name, page := range newFixture(t).pages() {
+		page = regexp.MustCompile("(?s)## The lock file.*?(\n## |$)").ReplaceAllString(page, "") // a format of its own
 		for _, block := range regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllStringSubmatch(page, -1) {
 			count++
 			_, err := parse(FileName, block[1])
