@@ -190,3 +190,12 @@ func TestNoProgramIsTakenFromWhatWasApplied(t *testing.T) {
 		t.Error("paddock ran a program that a sandbox wrote")
 	}
 }
+
+func TestAnIgnoredRepositoryCarriesOverWhole(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t).withRepo()
+	w.onHost("echo repos > .gitignore; git init -q repos/inner; cd repos/inner; echo out > .gitignore; git add .; git commit -qm first")
+	w.inside("cd repos/inner; echo x | tee f out; git add .; git commit -qm second", isolated).ok()
+	w.paddock("apply").ok().says("left out: repos/inner/out")
+	w.wantOnHost("cd repos/inner; git status --short; git log -1 --format=%s; ls", "second\nf")
+}

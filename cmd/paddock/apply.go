@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"path"
 	"strings"
 	"syscall"
 
@@ -44,7 +45,7 @@ func newApply() *cobra.Command {
 			}
 			lines := []string{"applied " + r.Summary() + " from " + set.ID}
 			for _, h := range r.Histories {
-				lines = append(lines, "git, in "+h.Checkout+": "+strings.Join(h.Notes, "; "))
+				lines = append(lines, "in "+path.Join(h.Checkout, ".git")+": "+strings.Join(h.Notes, "; "))
 			}
 			say(strings.TrimSpace(strings.Join(append(lines, r.Leftovers()), "\n")))
 			return nil

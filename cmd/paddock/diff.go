@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -35,10 +36,6 @@ func newDiff() *cobra.Command {
 				return listChanges(p, asJSON)
 			}
 			set, err := p.Changes().Find(strings.Join(args, ""))
-			if errors.Is(err, review.ErrNone) && !asJSON {
-				say(err.Error())
-				return nil
-			}
 			if err != nil {
 				return err
 			}
@@ -95,9 +92,9 @@ func listChanges(p sandbox.Project, asJSON bool) error {
 		say("there are no change sets for " + p.Root)
 		return nil
 	}
-	rows := [][]string{{"ID", "STATE", "STARTED", "AGENT"}}
+	rows := [][]string{{"ID", "STATE", "AGENT", "STARTED"}}
 	for _, set := range sets {
-		rows = append(rows, []string{set.ID, set.State, set.Created.Local().Format("Jan 02 15:04:05"), set.Agent})
+		rows = append(rows, []string{set.ID, set.State, cmp.Or(set.Agent, "-"), set.Created.Local().Format("Jan 02 15:04:05")})
 	}
 	return printTable(rows)
 }

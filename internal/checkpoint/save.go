@@ -151,7 +151,7 @@ func (st Store) list(ctx context.Context, f *folder, wanted tree.Listing) error 
 			mu.Lock()
 			defer mu.Unlock()
 			for _, name := range names {
-				ignored[dir.Name(name)] = true
+				ignored[path.Clean(dir.Name(name))] = true
 			}
 			for base, e := range entries {
 				name := dir.Name(base)

@@ -85,7 +85,8 @@ func (s *Set) fill(ctx context.Context, opts Options) (err error) {
 	if err := gob.NewEncoder(&data).Encode(c.origin); err != nil {
 		return err
 	}
-	if err := statefile.Write(s.dir+"/origin", data.Bytes()); err != nil {
+	// Like the copy, this does not wait for the disk. It counts once the record is there.
+	if err := os.WriteFile(s.dir+"/origin", data.Bytes(), 0o600); err != nil {
 		return err
 	}
 	return s.save(Pending)
@@ -166,16 +167,17 @@ func (c *copier) copyEntries(dir *tree.Folder, entries tree.Listing, isRoot bool
 			delete(entries, name)
 			continue
 		}
-		e, copies[dir.Name(name)], err = dir.Copy(name, e, to)
+		rel := dir.Name(name)
+		e, copies[rel], err = dir.Copy(name, e, to)
 		for try := 0; errors.Is(err, tree.ErrChanged) && try < 3; try++ { // a build or an editor is at work
 			if e, err = dir.Stat(name); err == nil && e.Kind == tree.File {
-				e, copies[dir.Name(name)], err = dir.Copy(name, e, to)
+				e, copies[rel], err = dir.Copy(name, e, to)
 			} else {
 				delete(entries, name)
 			}
 		}
 		if errors.Is(err, fs.ErrPermission) {
-			c.deny(dir.Name(name), isRoot)
+			c.deny(rel, isRoot)
 		} else if err != nil {
 			return err
 		} else if _, ok := entries[name]; ok {

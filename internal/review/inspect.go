@@ -30,9 +30,20 @@ func (r *Review) askGit(ctx context.Context, inspect Inspector) (ignored func(st
 			checkouts = append(checkouts, path.Dir(name))
 		}
 	}
-	inCopy, inProject := tree.Set{}, tree.Set{}
+	inCopy, inProject, known := tree.Set{}, tree.Set{}, tree.Set{}
+	for _, repo := range r.Repos {
+		known[repo.Name] = r.now[path.Join(repo.Name, ".git")].Kind != tree.None
+	}
 	ignored = func(name string) bool {
-		return inCopy.Covers(name) || r.now[name].Kind == tree.None && inProject.Covers(name)
+		for at := range tree.Up(name) {
+			if known[at] {
+				break // its commits carry over, so its files must, whatever the outer rules
+			}
+			if inCopy[at] || inProject[at] && r.now[name].Kind == tree.None {
+				return true
+			}
+		}
+		return false
 	}
 	if len(checkouts)+len(r.Repos) == 0 {
 		return ignored, nil
@@ -57,7 +68,7 @@ func (r *Review) askGit(ctx context.Context, inspect Inspector) (ignored func(st
 	readable := tree.Set{}
 	slices.SortFunc(checkouts, func(a, b string) int { return len(a) - len(b) })
 	for _, name := range checkouts[:min(len(checkouts), maxRefs)] {
-		readable[name] = !inCopy.Covers(name) && addIgnored(inCopy, name, inside(r.project.Path(name)))
+		readable[name] = !ignored(name) && addIgnored(inCopy, name, inside(r.project.Path(name)))
 	}
 	seen := map[string]bool{}
 	for _, repo := range r.Repos {

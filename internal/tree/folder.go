@@ -45,7 +45,12 @@ func Open(dir string) (*Folder, error) {
 func (f *Folder) Close() error { return unix.Close(f.fd) }
 
 // Name returns the path of a name in the folder, from the top.
-func (f *Folder) Name(name string) string { return path.Join(f.Rel, name) }
+func (f *Folder) Name(name string) string {
+	if f.Rel == "." {
+		return name
+	}
+	return f.Rel + "/" + name
+}
 
 // Path returns the path that a name in the folder has on the host.
 func (f *Folder) Path(name string) string { return filepath.Join(f.top, f.Rel, name) }
@@ -59,7 +64,7 @@ func (f *Folder) fail(op, name string, err error) error {
 
 // Sub opens a folder in f.
 func (f *Folder) Sub(name string) (*Folder, error) {
-	sub := &Folder{Rel: f.Name(name), top: f.top}
+	sub := &Folder{Rel: path.Join(f.Rel, name), top: f.top}
 	return sub, f.at("open", name, func(dir int, base string) (err error) {
 		sub.fd, err = unix.Openat(dir, base, folderFlags, 0)
 		return err
