@@ -136,6 +136,8 @@ func TestAProjectsLockOutranksTheHost(t *testing.T) {
 	if lock := w.read("paddock.lock"); !strings.Contains(lock, "1.9.1") || strings.Contains(lock, "mirror") {
 		t.Errorf("the lock holds:\n%s", lock)
 	}
+	w.paddock("deps", "reset").ok()
+	w.paddock("deps", "rollback").ok().says(w.project+"/paddock.lock", "no pin → 1.9.1")
 	w.paddock("deps", "pin", "knit@latest").exits(2).says("not an exact version")
 	w.write("paddock.lock", "version = 1\nnpm.'@corp/knit' = 'https://other.test/knit.tgz'")
 	w.paddock("run", "knit").exits(125).says("paddock.lock", "not an exact version")

@@ -98,11 +98,9 @@ func parsePins(path, text string) (pins, error) {
 	return p, nil
 }
 
-// write replaces the file. With no pins there is none.
+// write replaces the file. It stays when its last pin goes, or the next rollback
+// in a project would undo a change to the user's own.
 func (s Scope) write(p pins) error {
-	if len(p) == 0 {
-		return os.Remove(s.File)
-	}
 	f := lockFile{formatVersion, map[string]string{}, map[string]string{}}
 	for id, version := range p {
 		f.tables()[id.Manager][id.Name] = version
