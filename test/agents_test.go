@@ -125,6 +125,9 @@ func TestAgentsReachTheirPromptWithNoQuestion(t *testing.T) {
 			term.submit("marco")
 			term.await("ECHO marco")
 			w.wantOnlyAccepted(model)
+			if c.name == "claude" {
+				w.paddock("net", "log", "--refused").ok().omits("no rule allows it")
+			}
 		})
 	}
 }

@@ -89,3 +89,15 @@ func TestAServerOnTheHostEndsWithTheSandboxAndIsNoProjectsProgram(t *testing.T) 
 	w.write("~/.config/paddock/paddock.toml", "mcp.a.host_command = ['"+w.path("server")+"']"+agent)
 	w.paddock("run", "mine").exits(125).says("a sandbox can change it")
 }
+
+func TestAServersSecretOutlastsASecondSandbox(t *testing.T) {
+	w := newWorld(t)
+	w.env["TOKEN"] = realKey
+	w.write(userConfig, `
+		secrets.TOKEN.hosts = ["a.test"]
+		mcp.a = { command = ["server"], env.KEY = "$TOKEN" }
+		agents.mine = { command = ["true"], mcp_format = { path = "~/mcp.json", command."{name}" = "{env}" } }`)
+	w.up("mine")
+	w.paddock("run", "mine").ok()
+	w.exec("mine", `grep "\"KEY\": \"$TOKEN\"" ~/mcp.json`).ok().omits(realKey)
+}

@@ -108,7 +108,10 @@ func (s *Sandbox) addSecret(ctx context.Context, name string, secret config.Secr
 	if err != nil {
 		return err
 	}
-	s.env[name] = placeholder("")
+	if s.env[name] = placeholder(""); s.backend.Isolates() {
+		// The same each time, as settings in a home that sandboxes share may hold it.
+		s.env[name] = "paddock-" + name + "-is-a-placeholder-key"
+	}
 	s.keys.values = append(s.keys.values, value)
 	s.keys.secrets = append(s.keys.secrets, gateway.Secret{
 		Hosts: hosts, Placeholder: s.env[name],
