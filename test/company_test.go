@@ -141,6 +141,7 @@ func TestGitComesWithoutItsCredentialsAndSignsOnlyCommits(t *testing.T) {
 	w := newWorld(t).withRepo().withSSHAgent()
 	w.onHost(`git config --global alias.hello '!echo hello'; git config --global credential.helper PLANTED
 		git config --global http.extraHeader PLANTED; git config --global github.token PLANTED
+		git config --global remote.a.proxy socks5://me:PLANTED@a.test; git config --global github.pat PLANTED; git config --global core.pager /opt/PLANTED
 		git config --global url.https://me:PLANTED@a.test/.insteadOf a:`)
 	w.write("~/.config/paddock/paddock.toml", "git.signing_key = '~/.ssh/work.pub'")
 	w.inside("git hello; git config --list; git commit -q --allow-empty -m x; git log -1 --format=signed:%G?").ok().shows("hello\n", "signed:G").omits("PLANTED")

@@ -86,8 +86,10 @@ func TestAServerOnTheHostEndsWithTheSandboxAndIsNoProjectsProgram(t *testing.T) 
 	w.paddock("run", "mine").ok()
 	w.wantOnHost("cat out; test ! -e /proc/$(cat ~/pid)", "ready")
 
-	w.write("~/.config/paddock/paddock.toml", "mcp.a.host_command = ['"+w.path("server")+"']"+agent)
-	w.paddock("run", "mine").exits(125).says("a sandbox can change it")
+	for _, command := range []string{"'" + w.path("server") + "'", "'sh', '{root}/server'", "'sh', '-c', '. {root}/server'"} {
+		w.write(userConfig, "mcp.a.host_command = ["+command+"]"+agent)
+		w.paddock("run", "mine").exits(125).says("a sandbox can change it")
+	}
 }
 
 func TestAServersSecretOutlastsASecondSandbox(t *testing.T) {

@@ -64,6 +64,7 @@ func TestUpExecPsDown(t *testing.T) {
 		w.paddock("exec", "one", "--", "no-such").exits(127)
 		w.paddock("exec", "one", "--env", "A=c", "--", "true").exits(125).says("other flags", "paddock down one")
 		w.paddock("exec", "one", "--env", "A=b", "--", "true").ok()
+		w.wantOnHost("PADDOCK_WORKSPACE_MODE=isolated paddock exec one -- echo ran 2>/dev/null || echo $?", "125")
 		w.paddock("exec", "one", "true").exits(125).says("-- CMD")
 		w.paddock("exec", "one", "-C", w.path("~/elsewhere/my prøject"), "--", "cat", "/tmp/note").fails()
 		w.wantOnHost("head -c 3000000 /dev/urandom > in; paddock exec one -- cat < in | cmp - in; paddock exec one -- yes | head -1", "y")

@@ -199,3 +199,39 @@ func TestAnIgnoredRepositoryCarriesOverWhole(t *testing.T) {
 	w.paddock("apply").ok().says("left out: repos/inner/out")
 	w.wantOnHost("cd repos/inner; git status --short; git log -1 --format=%s; ls", "second\nf")
 }
+
+func TestApplyLosesNothingThatGitHasPutAway(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t).withRepo()
+	w.onHost(`echo b > b; git add .; git commit -qm b; git switch -qc up; echo up > README; git commit -qam up
+		git switch -q main; echo main > README; git commit -qam main; echo mine >> b`)
+	w.inside("git config a.b c; git rebase --autostash up || true", isolated).ok().says("pending")
+	w.paddock("apply").exits(1).says("half-way", "--skip .git")
+	w.paddock("apply", "--skip", "typo").exits(1).says("nothing was changed at typo")
+	w.wantOnHost("cat b; git branch --show-current", "b\nmine\nmain")
+	w.paddock("apply", "--skip", ".git").ok()
+	w.wantOnHost("cd '"+w.changeSets()[0].Path+"'; git show $(cat .git/rebase-merge/autostash):b", "b\nmine")
+}
+
+func TestGitWorkThatIsNotAppliedIsKept(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t).withRepo()
+	kept := func(command, want string) {
+		t.Helper()
+		sets := w.changeSets()
+		w.wantOnHost("cd '"+sets[len(sets)-1].Path+"'; "+command, want)
+	}
+	w.inside("git notes add -m noted", isolated).ok()
+	kept("git notes show", "noted")
+	w.inside("git worktree add -q wt; echo work > wt/file", isolated).ok()
+	w.paddock("apply").ok()
+	kept("cat wt/file", "work")
+	w.paddock("diff").exits(1).says("no changes are pending", "--leftovers")
+	w.paddock("discard", "--leftovers").ok().says("2 leftover sets")
+
+	w.onHost("test ! -e wt; git worktree add -q ../linked")
+	w.dir = w.path("~/linked")
+	w.inside("echo new > new; git add .; git commit -qm skipped", isolated).ok()
+	w.paddock("apply", "--skip", ".git").ok()
+	kept("git log -1 --format=%s linked", "skipped")
+}

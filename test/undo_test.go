@@ -126,3 +126,24 @@ func TestUndoCoversASandboxInTheBackground(t *testing.T) {
 	w.paddock("down").ok().says("paddock apply")
 	w.wantOnHost(allWork, before)
 }
+
+func TestUndoLeavesOtherWorktreesAndInnerProjectsAlone(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t).withRepo().withShellAgent()
+	w.paddock("run", "shell", "--", "rm README").ok()
+	w.onHost("git worktree add -q ../other -b feature; git -C ../other commit -q --allow-empty -m later; git gc -q; git init -q inner")
+	w.paddock("undo", "--yes", "-C", "inner").exits(1).says("the folder around it")
+	w.paddock("undo", "--yes").ok()
+	w.wantOnHost("cat README; git -C ../other log -1 --format=%s", "hello\nlater")
+}
+
+func TestExecOfTheAgentSavesACheckpoint(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t).withRepo().withShellAgent()
+	w.up("shell")
+	w.write("README", "edited since")
+	w.exec("shell", "git checkout -q .").ok()
+	w.paddock("down").ok()
+	w.paddock("undo", "--yes").ok()
+	w.wantOnHost("cat README", "edited since")
+}

@@ -183,3 +183,22 @@ func TestLimitsHoldOrAreReported(t *testing.T) {
 		w.inside("true", "--memory=1GiB", "--backend", "none").ok().says("limit on memory is not enforced")
 	})
 }
+
+func TestASeedIsHiddenAsItsFolderIs(t *testing.T) {
+	w := newWorld(t)
+	w.write("data/.env", "PLANTED")
+	w.write("data/open", "")
+	w.configure(`stores = [{ name = "a", seed = "data" }]`)
+	w.inside("ls -A /stores/a", "--hide", "**/.env").ok().prints("open")
+}
+
+func TestASetupHookRunsWhereItsWorkIsMissing(t *testing.T) {
+	w := newWorld(t)
+	w.configure(`
+		hooks.setup = "touch made; touch /stores/own/made || true"
+		stores = [{ name = "own", agents = ["mine"] }]
+		agents.mine.command = ["ls", "/stores/own"]`)
+	w.inside("ls made", isolated).ok()
+	w.inside("ls made").ok()
+	w.paddock("run", "mine").ok().prints("made")
+}

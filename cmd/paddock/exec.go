@@ -39,7 +39,7 @@ func (s *settings) exec(ctx context.Context, name string, args []string, noTermi
 	if err != nil {
 		return err
 	}
-	c, err := owner.Find(p, name, sources.FlagsDigest())
+	c, err := owner.Find(p, name, sources.Choices())
 	if c == nil && err == nil {
 		var opts sandbox.Options
 		if opts, err = s.load(); err == nil {

@@ -29,7 +29,10 @@ func newUndo() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			store := p.Checkpoints(say)
+			store, err := p.Checkpoints(say)
+			if err != nil {
+				return err
+			}
 			if list || asJSON {
 				return listCheckpoints(store, asJSON)
 			}

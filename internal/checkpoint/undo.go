@@ -32,6 +32,7 @@ type Undo struct {
 	store      Store
 	now        content
 	changes    [][]tree.Change // for each folder
+	spared     string          // other worktrees' branches, for git update-ref
 	unlock     func()
 	unfinished bool // the checkpoint is needed for another try
 }
@@ -185,6 +186,11 @@ func (u *Undo) describeRefs(then hostgit.Refs) {
 	if len(u.now.Folders) > 1 {
 		data = "."
 	}
+	for ref, id := range now.Named {
+		if others.Covers(path.Join(data, ref)) {
+			u.spared += fmt.Sprintf("update %s %s\n", ref, id)
+		}
+	}
 	all := map[string]string{}
 	maps.Copy(all, now.Named)
 	maps.Copy(all, then.Named)
@@ -245,6 +251,12 @@ func (u *Undo) Restore(ctx context.Context) (saved Checkpoint, err error) {
 				err = errors.Join(err, done.Rollback())
 			}
 			return saved, fmt.Errorf("nothing was restored: %w", err)
+		}
+	}
+	// They may have been in packed-refs, which has just gone back.
+	if gitDir, _, ok := workspace.GitData(st.Root); ok && u.spared != "" {
+		if _, err := hostgit.At(st.User, gitDir, st.Root).Text(context.WithoutCancel(ctx), u.spared, "update-ref", "--stdin"); err != nil {
+			return saved, hint.Wrap(fmt.Errorf("keeping other worktrees' branches: %w", err), "to take this undo back: paddock undo %s", saved.ID)
 		}
 	}
 	u.unfinished = false

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -86,14 +87,28 @@ func Digest(s Sources) (string, error) {
 	return digest(layers), err
 }
 
-// FlagsDigest stands for the flags that shape a sandbox, or is "" if there are none.
-func (s Sources) FlagsDigest() string {
-	flags := s.Flags
-	if flags.Agent, flags.Log = "", (Log{}); s.File == "" && reflect.ValueOf(flags).IsZero() {
-		return ""
+// Choices are digests of the flags and of the variables that shape a sandbox.
+// Each is "" if there are none.
+type Choices struct {
+	Flags     string `json:"flags"`
+	Variables string `json:"variables"`
+}
+
+// Choices returns those of s.
+func (s Sources) Choices() Choices {
+	sum := func(file string, c Config) string {
+		if c.Agent, c.Log = "", (Log{}); file == "" && reflect.ValueOf(c).IsZero() {
+			return ""
+		}
+		data, _ := json.Marshal([]any{file, c}) // it holds only what flags can
+		return fmt.Sprintf("%x", sha256.Sum256(data))
 	}
-	data, _ := json.Marshal([]any{s.File, flags}) // it holds only what flags can
-	return fmt.Sprintf("%x", sha256.Sum256(data))
+	return Choices{sum(s.File, s.Flags), sum("", fromEnv(s.User))}
+}
+
+// Allow reports whether a sandbox that was started with other choices will do.
+func (c Choices) Allow(other Choices) bool {
+	return cmp.Or(c.Flags, other.Flags) == other.Flags && cmp.Or(c.Variables, other.Variables) == other.Variables
 }
 
 func digest(layers []layer) string {

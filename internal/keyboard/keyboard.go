@@ -19,7 +19,7 @@ const (
 var ctrlV = []string{"\x16", "\x1b[118;5u", "\x1b[118;5:1u", "\x1b[27;5;118~"}
 
 // clipboardReplies begin a terminal's answer to a request for the clipboard.
-var clipboardReplies = []string{"\x1b]52;", "\x1b]5522;", "\x9d52;", "\x9d5522;"}
+var clipboardReplies = []string{"\x1b]52;", "\x1b]5522;"}
 
 // A Filter reads what the terminal sends. It never holds back a key.
 type Filter struct {
@@ -66,7 +66,12 @@ func (f *Filter) isCtrlV(input []byte) bool {
 }
 
 func (f *Filter) take(b byte) {
-	f.recent = append(f.recent[max(0, len(f.recent)-15):], b)
+	last := f.recent[max(0, len(f.recent)-1):]
+	if f.recent = f.recent[max(0, len(f.recent)-15):]; b == 0x9d && (len(last) == 0 || last[0] < 0x80) {
+		f.recent = append(f.recent, "\x1b]"...) // the same in eight bits, unless it is part of a letter
+	} else {
+		f.recent = append(f.recent, b)
+	}
 	ended := func(text string) bool { return bytes.HasSuffix(f.recent, []byte(text)) }
 	if f.muted = f.muted && b >= ' ' && b != 0x9c; f.muted {
 		return

@@ -11,7 +11,7 @@ import (
 func TestInputPassesInAnyPiecesButForTheClipboard(t *testing.T) {
 	long := strings.Repeat("x", maxPaths+9)
 	cases := [][2]string{
-		{"ls\r", "ls\r"}, {"\x1b", "\x1b"}, {"\x1b[A”é", "\x1b[A”é"}, {"\x1b]11;rgb:0/0/0\x07", "\x1b]11;rgb:0/0/0\x07"},
+		{"ls\r", "ls\r"}, {"Н52;a", "Н52;a"}, {"a\x9d52;c;U0VDUkVU\x9c", "a\x9d52;\x9c"}, {"\x1b", "\x1b"}, {"\x1b[A”é", "\x1b[A”é"}, {"\x1b]11;rgb:0/0/0\x07", "\x1b]11;rgb:0/0/0\x07"},
 		{"\x1b]52;c;U0VDUkVU\x07", "\x1b]52;\x07"}, {"\x1b]5522;type=read;U0VDUkVU\x1b\\", "\x1b]5522;\x1b\\"},
 		{pasteStart + "a\x16b" + pasteEnd, pasteStart + "A\x16B" + pasteEnd}, {pasteStart + long + pasteEnd, pasteStart + long + pasteEnd},
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"paddock/internal/channel"
+	"paddock/internal/config"
 	"paddock/internal/gateway"
 	"paddock/internal/hint"
 	"paddock/internal/host"
@@ -42,9 +43,8 @@ func dial(u *host.User, r sandbox.Record) (session *channel.Session, err error) 
 }
 
 // Find connects to the owner of an agent's sandbox in a project. It returns nil
-// if none is ready. A sandbox that was started with other flags than those in
-// flags, a digest, is refused; "" accepts any.
-func Find(p sandbox.Project, agent, flags string) (*Client, error) {
+// if none is ready. A sandbox that was started with other choices is refused.
+func Find(p sandbox.Project, agent string, choices config.Choices) (*Client, error) {
 	running, err := sandbox.List(p.User)
 	for _, r := range running {
 		if !r.Detached || r.Project != p.Root || !strings.EqualFold(r.Agent, agent) {
@@ -57,8 +57,8 @@ func Find(p sandbox.Project, agent, flags string) (*Client, error) {
 		switch {
 		case r.Channel != channel.Version:
 			err = errors.New("another version of paddock started it")
-		case flags != "" && flags != r.Flags:
-			err = errors.New("it was started with other flags")
+		case !choices.Allow(r.Choices):
+			err = errors.New("it was started with other flags or PADDOCK_* variables")
 		default:
 			return &Client{r, p, session, time.Now()}, nil
 		}
@@ -76,14 +76,13 @@ func Up(opts sandbox.Options, verbose bool) (c *Client, started bool, err error)
 		return nil, false, err
 	}
 	defer unlock()
-	flags := opts.Sources.FlagsDigest()
-	if c, err := Find(opts.Project, opts.Agent.Name, flags); c != nil || err != nil {
+	if c, err := Find(opts.Project, opts.Agent.Name, opts.Sources.Choices()); c != nil || err != nil {
 		return c, false, err
 	}
 	if err := spawn(opts, verbose); err != nil {
 		return nil, false, err
 	}
-	if c, err = Find(opts.Project, opts.Agent.Name, ""); c == nil && err == nil {
+	if c, err = Find(opts.Project, opts.Agent.Name, config.Choices{}); c == nil && err == nil {
 		err = hint.Wrap(channel.ErrGuestGone, "run: paddock doctor")
 	}
 	return c, true, err

@@ -1,13 +1,16 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"paddock/internal/hint"
 	"paddock/internal/printable"
@@ -24,6 +27,9 @@ var ErrAutoRun = errors.New("these are run by programs on the host without askin
 // that the user has agreed to those in AutoRun.
 func (r *Review) Check(autoRun bool) error {
 	switch id := r.Set.ID; {
+	case len(r.Unfinished) > 0:
+		return hint.Wrap(fmt.Errorf("nothing was applied: a rebase, merge or cherry-pick has stopped half-way in the copy's %s", printable.List(r.Unfinished)),
+			"to take its files as they are, with its git data set aside: %s", printable.Command("paddock", "apply", id, "--skip", r.Unfinished[0]))
 	case len(r.Conflicts) > 0:
 		return hint.Wrap(fmt.Errorf("nothing was applied: these changed in the project too, since the copy was made: %s", printable.List(r.Conflicts)),
 			"undo your edits to them; or keep yours, with the copy's set aside to merge by hand: paddock apply %s --skip PATH", id)
@@ -121,11 +127,18 @@ func (r *Review) Retire() error {
 		return err
 	}
 	defer root.Close()
-	from := path.Join("copy", s.store.Root)
-	for _, name := range r.LeftOut {
-		if err := errors.Join(root.MkdirAll(path.Dir("leftover/"+name), 0o700), root.Rename(from+"/"+name, "leftover/"+name)); err != nil {
+	// Git's data goes first, the innermost before what holds it.
+	names := slices.SortedFunc(maps.Keys(r.keptGit), func(a, b string) int { return len(r.keptGit[b]) - len(r.keptGit[a]) })
+	moved, placed := tree.Set{}, tree.Set{}
+	for _, name := range append(names, r.LeftOut...) {
+		from := path.Join("copy", cmp.Or(r.keptGit[name], path.Join(s.store.Root, name)))
+		if moved.Covers(from) || placed.Covers(name) {
+			continue
+		}
+		if err := errors.Join(root.MkdirAll(path.Dir("leftover/"+name), 0o700), root.Rename(from, "leftover/"+name)); err != nil {
 			return fmt.Errorf("setting aside what was left out, which is still in %s: %w", s.Path, err)
 		}
+		moved[from], placed[name] = true, true
 	}
 	s.Path = s.leftovers()
 	return errors.Join(os.Remove(s.dir+"/origin"), tree.RemoveAll(s.dir+"/copy"))

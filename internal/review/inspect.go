@@ -82,8 +82,11 @@ func (r *Review) askGit(ctx context.Context, inspect Inspector) (ignored func(st
 			continue
 		}
 		if r.skip.Covers(dotGit) {
-			r.LeftOut = append(r.LeftOut, dotGit)
+			r.keepGit(repo)
 			continue
+		}
+		if r.stopped(repo) {
+			r.Unfinished = append(r.Unfinished, dotGit)
 		}
 		if err := h.fetch(ctx, inside(r.Set.checkout(repo))); err != nil {
 			return nil, hint.Wrap(fmt.Errorf("reading the commits in the copy of %s: %w", r.Set.checkout(repo), err),

@@ -36,17 +36,19 @@ type Inspector func(ctx context.Context, mounts []backend.Mount) (git func(check
 
 // A Review is what applying a set would do to the project as it is now.
 type Review struct {
-	Set       *Set
-	Changes   []tree.Change // From is what the project has now; by path
-	Conflicts []string      // paths that were changed on both sides
-	AutoRun   []string      // paths among Changes that the host acts on by itself
-	LeftOut   []string      // new or changed in the copy, and ignored, hidden or skipped
-	Histories []*History
+	Set        *Set
+	Changes    []tree.Change // From is what the project has now; by path
+	Conflicts  []string      // paths that were changed on both sides
+	AutoRun    []string      // paths among Changes that the host acts on by itself
+	LeftOut    []string      // new or changed in the copy, and ignored, hidden or skipped
+	Histories  []*History
+	Unfinished []string // the .git of each checkout in which a rebase or the like has stopped
 
 	origin
 	project, copy *tree.Folder
 	now           tree.Listing // the copy
 	skip          tree.Set
+	keptGit       map[string]string // a .git in LeftOut → the host's path of its data
 	scratch       string
 }
 
@@ -56,7 +58,7 @@ func (s *Set) Review(ctx context.Context, inspect Inspector, skip []string) (_ *
 	if s.State == Leftover {
 		return nil, hint.Wrap(fmt.Errorf("%w: %s holds only files that were left out, in %s", ErrNone, s.ID, s.Path), "to delete them: paddock discard %s", s.ID)
 	}
-	r := &Review{Set: s, skip: tree.Set{}}
+	r := &Review{Set: s, skip: tree.Set{}, keptGit: map[string]string{}}
 	defer func() {
 		if err != nil {
 			r.Close()
@@ -84,6 +86,13 @@ func (s *Set) Review(ctx context.Context, inspect Inspector, skip []string) (_ *
 		return nil, fmt.Errorf("reading the copy: %w", err)
 	}
 	touched := r.touched()
+	for _, name := range skip {
+		isGit := func(repo repo) bool { return host.Within(name, path.Join(repo.Name, ".git")) }
+		if !slices.ContainsFunc(touched, tree.Set{name: true}.Covers) && !slices.ContainsFunc(r.Repos, isGit) {
+			return nil, hint.Wrap(fmt.Errorf("nothing was changed at %s, so it cannot be skipped", name), "write the path from the project's root, as paddock diff shows it")
+		}
+	}
+	r.keepUncarried(touched)
 	if len(touched) == 0 && len(r.Folders) == 1 {
 		return r, nil
 	}
@@ -108,7 +117,9 @@ func (r *Review) Close() {
 }
 
 // Empty reports whether there is nothing to apply.
-func (r *Review) Empty() bool { return len(r.Changes)+len(r.Conflicts)+len(r.Histories) == 0 }
+func (r *Review) Empty() bool {
+	return len(r.Changes)+len(r.Conflicts)+len(r.Histories)+len(r.Unfinished) == 0
+}
 
 // touched returns the paths that may differ from the origin, parents first.
 func (r *Review) touched() (names []string) {

@@ -177,6 +177,10 @@ func (st Store) Find(prefix string) (*Set, error) {
 	case len(sets) == 0:
 		return nil, hint.Wrap(fmt.Errorf("%s has no change set %q", st.Root, prefix), "run: paddock diff --list")
 	}
+	if prefix == "" && sets[0].State == Leftover {
+		return nil, hint.Wrap(fmt.Errorf("%w; %d sets hold only files that were left out", ErrNone, len(sets)),
+			"paddock diff --list shows them, and paddock discard --leftovers deletes them")
+	}
 	var ids []string
 	for _, s := range sets {
 		ids = append(ids, s.ID)
@@ -219,6 +223,18 @@ func (s *Set) Discard() error {
 		return hint.Wrap(fmt.Errorf("applying %s was cut off, and the project has only a part of it", s.ID), "finish that: paddock apply %s", s.ID)
 	}
 	return s.remove()
+}
+
+// DiscardLeftovers deletes the sets that hold only what was left out, and counts them.
+func (st Store) DiscardLeftovers() (count int, err error) {
+	sets, err := st.List()
+	for _, s := range sets {
+		if s.State == Leftover && s.Claim() == nil {
+			count, err = count+1, errors.Join(err, s.Discard())
+			s.Release()
+		}
+	}
+	return count, err
 }
 
 // remove takes the record first, so that a part of a copy never passes for one

@@ -21,7 +21,9 @@ func (s *Sandbox) Exec(e channel.Exec) (*channel.Process, error) {
 // terminal's variables.
 func (s *Sandbox) Relay(client *channel.Session) {
 	client.Relay(s.session, func(cmd *channel.Command) {
-		cmd.Args = channel.Convert[channel.Raw](s.command(channel.Convert[string](cmd.Args)))
+		args := s.command(channel.Convert[string](cmd.Args))
+		s.checkpointFor(args)
+		cmd.Args = channel.Convert[channel.Raw](args)
 		cmd.Env = channel.Convert[channel.Raw](s.environ(channel.Convert[string](cmd.Env), string(cmd.Dir)))
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"paddock/internal/channel"
+	"paddock/internal/config"
 	"paddock/internal/hint"
 	"paddock/internal/recipe"
 	"paddock/internal/statefile"
@@ -33,6 +34,12 @@ func (s *Sandbox) addHooks(context.Context) error {
 		parts = append(parts, recipe.Part{Hooks: hooks})
 	}
 	var startups []hook
+	var stores []string // what a hook did without one, it has not done there
+	for _, store := range s.opts.Config.Stores {
+		if config.For(store.Agents, s.agentName()) {
+			stores = append(stores, store.Name)
+		}
+	}
 	for i, part := range parts {
 		for name, data := range part.Files {
 			s.provide("recipes/"+part.Name+"/"+name, string(data))
@@ -40,7 +47,8 @@ func (s *Sandbox) addHooks(context.Context) error {
 		of := " of " + cmp.Or(part.Name, "the config")
 		if text := part.Hooks.Setup; text != "" {
 			version := fmt.Sprintf("%.16x", sha256.Sum256(fmt.Append(nil, text, part.Files)))
-			s.hooks = append(s.hooks, hook{"the setup hook" + of, s.script(fmt.Sprint("setup-", i), text), cmp.Or(part.Name, fmt.Sprint("_", i-len(s.recipe.Parts))), version})
+			mark := fmt.Sprintf("%s-%.4x", cmp.Or(part.Name, fmt.Sprint("_", i-len(s.recipe.Parts))), sha256.Sum256(fmt.Append(nil, stores)))
+			s.hooks = append(s.hooks, hook{"the setup hook" + of, s.script(fmt.Sprint("setup-", i), text), mark, version})
 		}
 		if text := part.Hooks.Startup; text != "" {
 			startups = append(startups, hook{"the startup hook" + of, s.script(fmt.Sprint("startup-", i), text), "", ""})
@@ -95,7 +103,8 @@ func (s *Sandbox) runSetup(h hook, dir string) error {
 	}
 	os.Remove(mark) // what a failure leaves is no version's
 	s.opts.Notify("running " + h.name)
-	if err := s.show(h.args); err != nil {
+	// What it did to a private copy may go with that copy.
+	if err := s.show(h.args); err != nil || s.opts.Config.Sandbox.Workspace == config.WorkspaceIsolated {
 		return err
 	}
 	return statefile.Write(mark, []byte(h.version))

@@ -38,11 +38,11 @@ type Record struct {
 	Detached  bool      `json:"detached"`
 	Started   time.Time `json:"started"`
 
-	Dir        string `json:"dir"`
-	ConfigFile string `json:"config_file"` // as named with --config
-	Digest     string `json:"digest"`      // of its config's files
-	Flags      string `json:"flags"`       // a digest too
-	StdioLog   string `json:"stdio_log"`
+	Dir        string         `json:"dir"`
+	ConfigFile string         `json:"config_file"` // as named with --config
+	Digest     string         `json:"digest"`      // of its config's files
+	Choices    config.Choices `json:"choices"`
+	StdioLog   string         `json:"stdio_log"`
 }
 
 func recordsDir(u *host.User) string { return filepath.Join(u.StateDir(), "sandboxes") }
@@ -70,7 +70,7 @@ func (s *Sandbox) register(context.Context) error {
 		Version: recordVersion, Channel: channel.Version, ID: strings.ToLower(rand.Text()[:8]), PID: os.Getpid(),
 		Project: o.Project.Root, Agent: s.agentName(), Profile: o.Profile().Name, Backend: s.backend.Name(),
 		Workspace: o.Config.Sandbox.Workspace, Detached: o.Detached, Started: time.Now(),
-		Dir: o.Project.Dir, ConfigFile: o.Sources.File, Digest: o.Config.Digest, Flags: o.Sources.FlagsDigest(), StdioLog: o.Config.Log.StdioFile,
+		Dir: o.Project.Dir, ConfigFile: o.Sources.File, Digest: o.Config.Digest, Choices: o.Sources.Choices(), StdioLog: o.Config.Log.StdioFile,
 	}
 	dir := s.record.Folder(o.Project.User)
 	unlock, err := statefile.Lock(dir + "/lock")

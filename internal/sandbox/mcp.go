@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -46,7 +47,7 @@ func (s *Sandbox) findServers(ctx context.Context) error {
 	s.routeOf = map[string]string{}
 	for name, server := range s.servers() {
 		if len(server.HostCommand) > 0 {
-			if _, err := s.opts.Project.User.Command(ctx, s.opts.Project.User.Expand(server.HostCommand[0])); err != nil {
+			if err := s.checkHostCommand(ctx, server.HostCommand); err != nil {
 				return hint.Wrap(fmt.Errorf("MCP server %s: %w", name, err), "install it outside the project, or run it inside with command")
 			}
 		}
@@ -76,6 +77,21 @@ func (s *Sandbox) findServers(ctx context.Context) error {
 		})
 	}
 	return nil
+}
+
+// checkHostCommand refuses one that would run what a sandbox can write. An
+// argument may be a script, so none may name a file there.
+func (s *Sandbox) checkHostCommand(ctx context.Context, command []string) error {
+	u, root := s.opts.Project.User, s.opts.Project.Root
+	for _, arg := range command[1:] {
+		arg = strings.ReplaceAll(arg, "{root}", root)
+		path := u.Expand(arg[strings.Index(arg, "=")+1:])
+		if strings.Contains(arg, root+"/") || filepath.IsAbs(path) && path != root && !u.Trusts(path) {
+			return fmt.Errorf("%s is not used on the host, because a sandbox can change it", arg)
+		}
+	}
+	_, err := u.Command(ctx, u.Expand(command[0]))
+	return err
 }
 
 // serverSettings returns what tells the agent of its servers, and starts serving

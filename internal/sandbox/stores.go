@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"paddock/internal/backend"
@@ -57,13 +58,17 @@ func (s *Sandbox) makeStore(dir, seed string) error {
 	if err := errors.Join(os.RemoveAll(temp), os.CopyFS(temp, root.FS())); err != nil {
 		return hint.Wrap(fmt.Errorf("copying %s: %w", seed, err), "a seed may hold files, folders and symlinks")
 	}
+	secret := s.workspace.Hidden()
 	for _, a := range s.opts.Agents() {
 		files := a.Sensitive()
-		for _, path := range append(files.Secret, files.Deciding...) {
-			if rel, ok := strings.CutPrefix(host.Resolve(path), seed+"/"); ok {
-				if err := os.RemoveAll(filepath.Join(temp, rel)); err != nil {
-					return err
-				}
+		secret = slices.Concat(secret, files.Secret, files.Deciding)
+	}
+	for _, path := range secret {
+		if path = host.Resolve(path); host.Within(path, seed) {
+			return errors.Join(hint.Wrap(fmt.Errorf("%s is hidden", seed), "give seed another folder"), os.RemoveAll(temp))
+		} else if rel, ok := strings.CutPrefix(path, seed+"/"); ok {
+			if err := os.RemoveAll(filepath.Join(temp, rel)); err != nil {
+				return err
 			}
 		}
 	}

@@ -3,8 +3,10 @@ package workspace
 import (
 	"context"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"paddock/internal/host"
 )
@@ -34,17 +36,25 @@ func UserGit(ctx context.Context, u *host.User, root, path string) (own, inForce
 	return own, inForce, err
 }
 
+var signedIn = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\w+)://([^/\s]*)@`) })
+
 // travels excludes what may hold a credential, and what names a file or a
 // program that is on the host alone.
 func travels(s setting) bool {
 	section, _, _ := strings.Cut(s.Key, ".")
 	name := s.Key[strings.LastIndex(s.Key, ".")+1:]
-	_, address, isURL := strings.Cut(s.Key+" "+s.Value, "http")
-	authority, _, _ := strings.Cut(strings.TrimLeft(address, "s:/"), "/")
+	for _, url := range signedIn().FindAllStringSubmatch(s.Key+" "+s.Value, -1) {
+		if url[1] != "ssh" || strings.Contains(url[2], ":") {
+			return false
+		}
+	}
+	if value := strings.TrimLeft(s.Value, `"'`); strings.HasPrefix(value, "~") || strings.HasPrefix(value, "/") && !strings.HasPrefix(value, "/usr/") && !strings.HasPrefix(value, "/bin/") {
+		return false
+	}
 	return !slices.Contains([]string{"credential", "http", "include", "includeif", "gpg", "sendemail", "imap", "safe", "maintenance"}, section) &&
 		!slices.Contains([]string{"hookspath", "askpass", "sshcommand", "fsmonitor", "templatedir", "template", "gpgsign", "signingkey", "excludesfile", "attributesfile"}, name) &&
 		!slices.ContainsFunc([]string{"token", "pass", "secret", "key", "oauth"}, func(word string) bool { return strings.Contains(name, word) && section != "alias" }) &&
-		(!isURL || !strings.Contains(authority, "@"))
+		name != "pat"
 }
 
 // Get returns the value of a key in lower case, or "".
