@@ -65,6 +65,7 @@ type Config struct {
 	Files       []string `toml:"-"` // all that are in force
 	ProjectFile string   `toml:"-"` // one of them, if the project has one
 	Digest      string   `toml:"-"` // of what the files say
+	Choices     Choices  `toml:"-"` // of the rest
 }
 
 // Sandbox is the table [sandbox].

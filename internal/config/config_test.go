@@ -94,7 +94,7 @@ secrets.TOKEN.hosts = ["b.test"]`)
 		CACerts: CACerts{Path: "/usr/local/share/ca-certificates"}, Hosts: Hosts{File: "/etc/hosts"}, Log: Log{Level: "info"},
 	}
 	got := f.load()
-	if want.Digest = got.Digest; !reflect.DeepEqual(got, want) {
+	if want.Digest, want.Choices = got.Digest, got.Choices; !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
 }

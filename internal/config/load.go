@@ -67,7 +67,7 @@ func Load(s Sources) (*Config, error) {
 }
 
 func (s Sources) merged(layers []layer) *Config {
-	c := &Config{Agents: recipe.Builtin(), Digest: digest(layers)}
+	c := &Config{Agents: recipe.Builtin(), Digest: digest(layers), Choices: s.Choices()}
 	for _, l := range layers {
 		if c.merge(l.config); l.file == nil {
 			continue

@@ -76,7 +76,7 @@ func Up(opts sandbox.Options, verbose bool) (c *Client, started bool, err error)
 		return nil, false, err
 	}
 	defer unlock()
-	if c, err := Find(opts.Project, opts.Agent.Name, opts.Sources.Choices()); c != nil || err != nil {
+	if c, err := Find(opts.Project, opts.Agent.Name, opts.Config.Choices); c != nil || err != nil {
 		return c, false, err
 	}
 	if err := spawn(opts, verbose); err != nil {

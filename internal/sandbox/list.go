@@ -70,7 +70,7 @@ func (s *Sandbox) register(context.Context) error {
 		Version: recordVersion, Channel: channel.Version, ID: strings.ToLower(rand.Text()[:8]), PID: os.Getpid(),
 		Project: o.Project.Root, Agent: s.agentName(), Profile: o.Profile().Name, Backend: s.backend.Name(),
 		Workspace: o.Config.Sandbox.Workspace, Detached: o.Detached, Started: time.Now(),
-		Dir: o.Project.Dir, ConfigFile: o.Sources.File, Digest: o.Config.Digest, Choices: o.Sources.Choices(), StdioLog: o.Config.Log.StdioFile,
+		Dir: o.Project.Dir, ConfigFile: o.Sources.File, Digest: o.Config.Digest, Choices: o.Config.Choices, StdioLog: o.Config.Log.StdioFile,
 	}
 	dir := s.record.Folder(o.Project.User)
 	unlock, err := statefile.Lock(dir + "/lock")
