@@ -34,7 +34,7 @@ func (b *bench) start() error {
 }
 
 func (b *bench) exec() error {
-	if err := os.WriteFile(b.home+"/idle.toml", []byte(`agents.idle.command = ["true"]`), 0o600); err != nil {
+	if err := os.WriteFile(b.home+"/idle.toml", []byte(`agents.idle.command = ["cat"]`), 0o600); err != nil {
 		return err
 	}
 	if err := b.command(b.small, b.paddock, "up", "idle", "--config", b.home+"/idle.toml").Run(); err != nil {
