@@ -24,20 +24,20 @@ tools=${PADDOCK_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/paddock-dev}
 
 say() { echo "paddock: $*" >&2; }
 have() { command -v "$1" >/dev/null; }
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
 
 # packages installs Debian packages, each given as PROGRAM:PACKAGE or /FILE:PACKAGE.
 packages() {
-	local missing=() pair sudo=()
+	local missing=() pair
 	for pair; do have "${pair%%:*}" || [[ $pair == /* && -e ${pair%%:*} ]] || missing+=("${pair#*:}"); done
 	((${#missing[@]})) || return 0
 	if ! have apt-get; then
 		say "install these with your package manager, then try again: ${missing[*]}"
 		exit 1
 	fi
-	((EUID == 0)) || sudo=(sudo)
-	say "installing with ${sudo[*]:+sudo }apt-get: ${missing[*]}"
-	"${sudo[@]}" apt-get update -qq || say "some package lists are out of date"
-	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+	say "installing with apt-get, as root: ${missing[*]}"
+	as_root apt-get update -qq || say "some package lists are out of date"
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
 # fresh reports whether the cached folder $1 was completed for the pins $2.
@@ -80,6 +80,21 @@ npm_packages() {
 	echo "$*" >"$dir/.pins"
 }
 
+# unpack_sshd does not install the package, which would open a port of the machine.
+unpack_sshd() {
+	local dir=$tools/sshd libraries
+	[[ -x /usr/sbin/sshd || -x $dir/usr/sbin/sshd ]] && return
+	say "unpacking openssh-server into $dir"
+	as_root apt-get update -qq || say "some package lists are out of date"
+	libraries=$(apt-cache depends openssh-server | awk '$1 == "Depends:" && $2 ~ /^lib/ { print $2 }')
+	for name in $libraries; do
+		dpkg -s "$name" &>/dev/null || packages "$name:$name"
+	done
+	rm -rf "$dir"
+	mkdir -p "$dir"
+	(cd "$dir" && apt-get download -qq openssh-server && dpkg -x ./*.deb . && rm ./*.deb)
+}
+
 linter() {
 	local dir=$tools/lint
 	fresh "$dir" $LINT_VERSION && return
@@ -95,9 +110,10 @@ demo)
 	;;
 test)
 	packages bwrap:bubblewrap git:git tmux:tmux curl:curl gcc:gcc gcc:libc6-dev python3:python3 \
-		ssh:openssh-client /usr/sbin/sshd:openssh-server openssl:openssl Xvfb:xvfb xclip:xclip
+		ssh:openssh-client openssl:openssl Xvfb:xvfb xclip:xclip
 	packages gh:gh zsh:zsh fish:fish /usr/share/bash-completion/bash_completion:bash-completion
 	/usr/bin/python3 -c 'import ensurepip' 2>/dev/null || packages python3-venv:python3-venv
+	unpack_sshd
 	node24
 	npm_packages agents "${AGENTS[@]}"
 	npm_packages memory "${MEMORY[@]}"

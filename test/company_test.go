@@ -38,9 +38,13 @@ func (w *world) serveSSH() int {
 	port := w.freePort()
 	w.onHost("cd " + w.root + "; ssh-keygen -q -t ed25519 -N '' -f host-key; cp ~/.ssh/work.pub authorized")
 	w.write(w.root+"/passwd", "git:x:1000:1000::"+w.root+":/bin/sh\n")
-	w.background(w.command("bwrap", "--dev-bind", "/", "/", "--unshare-user", "--uid", "1000", "--gid", "1000", "--die-with-parent",
-		"--ro-bind", w.root+"/passwd", "/etc/passwd", "/usr/sbin/sshd", "-D", "-f", os.DevNull, "-h", w.root+"/host-key",
-		"-o", fmt.Sprint("ListenAddress=127.0.0.1:", port), "-o", "AuthorizedKeysFile="+w.root+"/authorized", "-o", "StrictModes=no", "-o", "PidFile=none"))
+	args := []string{"--dev-bind", "/", "/", "--unshare-user", "--uid", "1000", "--gid", "1000", "--die-with-parent", "--ro-bind", w.root + "/passwd", "/etc/passwd"}
+	sshd := "/usr/sbin/sshd"
+	if !w.exists(sshd) {
+		sshd, args = tools+"/sshd"+sshd, append(args, "--ro-bind-try", tools+"/sshd/usr/lib/openssh", "/usr/lib/openssh")
+	}
+	w.background(w.command("bwrap", append(args, sshd, "-D", "-f", os.DevNull, "-h", w.root+"/host-key",
+		"-o", fmt.Sprint("ListenAddress=127.0.0.1:", port), "-o", "AuthorizedKeysFile="+w.root+"/authorized", "-o", "StrictModes=no", "-o", "PidFile=none")...))
 	w.eventually("sshd", func() bool {
 		conn, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", port))
 		return err == nil && conn.Close() == nil
