@@ -144,9 +144,7 @@ func (st Store) List() ([]*Set, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if unlock, err := statefile.TryLock(s.dir + "/lock"); err == nil {
-			unlock()
-		} else if errors.Is(err, statefile.ErrLocked) {
+		if statefile.Held(s.dir + "/lock") {
 			s.State = Running
 		}
 		sets = append(sets, s)

@@ -35,10 +35,8 @@ func (s *Sandbox) addHooks(context.Context) error {
 	}
 	var startups []hook
 	var stores []string // what a hook did without one, it has not done there
-	for _, store := range s.opts.Config.Stores {
-		if config.For(store.Agents, s.agentName()) {
-			stores = append(stores, store.Name)
-		}
+	for _, store := range s.stores() {
+		stores = append(stores, store.Name)
 	}
 	for i, part := range parts {
 		for name, data := range part.Files {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"net/netip"
 	"path/filepath"
 	"slices"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"paddock/internal/channel"
 	"paddock/internal/gateway"
 	"paddock/internal/gateway/rule"
+	"paddock/internal/recipe"
 	"paddock/internal/toolchain"
 )
 
@@ -36,13 +38,21 @@ func (p Project) Remembered() *gateway.Remembered {
 
 // Policy returns the rules of a sandbox with these options. Only the hosts of
 // the agent's keys are added later, once it is known which keys the user has.
-func (o Options) Policy(ctx context.Context, more ...gateway.Ruling) (*gateway.Policy, error) {
-	var rulings []gateway.Ruling
+func (o Options) Policy(ctx context.Context) (*gateway.Policy, error) {
 	composed, err := o.Recipe()
 	if err != nil {
 		return nil, err
 	}
 	listed, err := o.listedHosts()
+	if err != nil {
+		return nil, err
+	}
+	return o.policy(ctx, composed, listed, nil)
+}
+
+func (o Options) policy(ctx context.Context, composed recipe.Recipe, listed map[string]netip.Addr, more []gateway.Ruling) (*gateway.Policy, error) {
+	var rulings []gateway.Ruling
+	var err error
 	add := func(source string, deny bool, texts ...string) {
 		rules, parseErr := rule.ParseAll(texts)
 		err = errors.Join(err, parseErr)
@@ -83,11 +93,11 @@ func (s *Sandbox) addGateway(context.Context) error {
 			keyHosts = append(keyHosts, gateway.Ruling{Rule: r, Source: "agent " + s.opts.Agent.Name})
 		}
 	}
-	policy, err := s.opts.Policy(ctx, keyHosts...)
+	hosts, err := s.opts.listedHosts()
 	if err != nil {
 		return err
 	}
-	hosts, err := s.opts.listedHosts()
+	policy, err := s.opts.policy(ctx, s.recipe, hosts, keyHosts)
 	if err != nil {
 		return err
 	}

@@ -17,12 +17,16 @@ import (
 	"paddock/internal/statefile"
 )
 
+// stores returns those that this sandbox gets.
+func (s *Sandbox) stores() []config.Store {
+	return slices.DeleteFunc(slices.Clone(s.opts.Config.Stores), func(store config.Store) bool {
+		return s.opts.Project.Root == "" || !config.For(store.Agents, s.agentName())
+	})
+}
+
 // addStores mounts the folders that paddock keeps for the project.
 func (s *Sandbox) addStores(context.Context) error {
-	for _, store := range s.opts.Config.Stores {
-		if s.opts.Project.Root == "" || !config.For(store.Agents, s.agentName()) {
-			continue
-		}
+	for _, store := range s.stores() {
 		dir := filepath.Join(host.Resolve(s.opts.Project.State), "stores", store.Name)
 		if err := s.makeStore(dir, store.Seed); err != nil {
 			return fmt.Errorf("making the store %s: %w", store.Name, err)

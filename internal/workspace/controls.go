@@ -2,10 +2,8 @@ package workspace
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/gob"
-	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -85,23 +83,9 @@ func WrittenSince(state string) (start int64) {
 		if gob.NewDecoder(bytes.NewReader(data)).Decode(&r) != nil || len(r.Roots) == 0 || start != 0 && start < r.Start {
 			continue
 		}
-		if unlock, err := statefile.TryLock(dir + "/lock"); err == nil {
-			unlock()
-		} else if errors.Is(err, statefile.ErrLocked) {
+		if statefile.Held(dir + "/lock") {
 			start = r.Start
 		}
 	}
 	return start
-}
-
-// Recover makes up for the checks that a crashed run missed, as Open does.
-func Recover(ctx context.Context, opts Options) error { return recoverRuns(ctx, opts) }
-
-// UserIgnores returns the text of the user's own ignore file.
-func UserIgnores(ctx context.Context, u *host.User) (text string) {
-	s, _ := askSettings(ctx, u, "") // without git, the usual place counts
-	if path := cmp.Or(u.Expand(s.get("core.excludesfile")), filepath.Dir(u.ConfigDir())+"/git/ignore"); filepath.IsAbs(path) && u.Trusts(path) {
-		text, _ = host.ReadText(path, 1<<20)
-	}
-	return text
 }

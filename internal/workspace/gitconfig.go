@@ -11,6 +11,7 @@ import (
 
 	"paddock/internal/backend"
 	"paddock/internal/host"
+	"paddock/internal/printable"
 )
 
 const (
@@ -151,11 +152,5 @@ func without(list, other []setting) []setting {
 	return slices.DeleteFunc(slices.Clone(list), func(s setting) bool { return drop[s] })
 }
 
-// brief lists names, but not so many that they bury what else is said.
-func brief(names []string) string {
-	const most = 20
-	if names = slices.Compact(names); len(names) > most {
-		names = append(names[:most:most], fmt.Sprintf("and %d more", len(names)-most))
-	}
-	return strings.Join(names, ", ")
-}
+// brief lists names, those that repeat once.
+func brief(names []string) string { return printable.List(slices.Compact(names)) }

@@ -172,10 +172,10 @@ func (w *Workspace) Prepare() []string {
 func (w *Workspace) reportEmptied(ctx context.Context) {
 	const emptySHA1, emptySHA256 = " e69de29bb2d1d6434b8b29ae775ad8c2e48c5391 ", " 473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813 "
 	byCheckout := map[string][]string{}
-	for _, g := range w.Guards() {
-		if g.Kind == backend.Hide && w.run.writable(g.Path) {
-			checkout := Root(w.opts.User, filepath.Dir(g.Path))
-			byCheckout[checkout] = append(byCheckout[checkout], g.Path)
+	for _, path := range w.Hidden() {
+		if w.run.writable(path) {
+			checkout := Root(w.opts.User, filepath.Dir(path))
+			byCheckout[checkout] = append(byCheckout[checkout], path)
 		}
 	}
 	var names []string

@@ -119,7 +119,8 @@ func (r *run) reportReplaced(ctx context.Context, paths []string) {
 
 func (r *run) short(path string) string { return strings.TrimPrefix(path, r.opts.Root+"/") }
 
-func recoverRuns(ctx context.Context, opts Options) error {
+// Recover makes up for the checks that a crashed run missed. Open does so too.
+func Recover(ctx context.Context, opts Options) error {
 	for _, dir := range subfolders(filepath.Join(opts.State, "runs")) {
 		if !exists(dir + "/record") {
 			continue // it is only starting

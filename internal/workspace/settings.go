@@ -131,6 +131,19 @@ func cached[T any](state string, question []string, ask func() (T, []string, err
 	return entry.Answer, err
 }
 
+// UserIgnores returns the text of the user's own ignore file.
+func UserIgnores(ctx context.Context, u *host.User) string {
+	s, _ := askSettings(ctx, u, "") // without git, the usual place counts
+	return s.ignores(u)
+}
+
+func (s settings) ignores(u *host.User) (text string) {
+	if path := cmp.Or(u.Expand(s.get("core.excludesfile")), filepath.Dir(u.ConfigDir())+"/git/ignore"); filepath.IsAbs(path) && u.Trusts(path) {
+		text, _ = host.ReadText(path, 1<<20)
+	}
+	return text
+}
+
 // Env returns the variables that make git inside act as the user's does.
 // provide makes a file appear in the sandbox, and returns its path there.
 func (w *Workspace) Env(provide func(name, text string) string) map[string]string {
@@ -139,10 +152,7 @@ func (w *Workspace) Env(provide func(name, text string) string) map[string]strin
 	// Inside, files of any other owner seem to be nobody's.
 	list = append(list, setting{"safe.directory", "*"})
 
-	var ignore string
-	if path := cmp.Or(u.Expand(w.settings.get("core.excludesfile")), filepath.Dir(u.ConfigDir())+"/git/ignore"); filepath.IsAbs(path) && u.Trusts(path) {
-		ignore, _ = host.ReadText(path, 1<<20)
-	}
+	ignore := w.settings.ignores(u)
 	for _, glob := range w.opts.Hide {
 		if !strings.Contains(glob, "**") { // these also hide what appears during the run
 			ignore += "\n/" + strings.Trim(glob, "/")

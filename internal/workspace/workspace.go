@@ -56,7 +56,7 @@ type Workspace struct {
 // Open works out the mounts and guards of a project. It first makes up for the
 // checks that a crashed run missed.
 func Open(ctx context.Context, opts Options) (_ *Workspace, err error) {
-	if err := recoverRuns(ctx, opts); err != nil {
+	if err := Recover(ctx, opts); err != nil {
 		return nil, err
 	}
 	w := &Workspace{opts: opts, env: map[string]string{}, guards: map[string]backend.Guard{}}
